@@ -1,0 +1,1 @@
+"""Crafter: all 14 achievements from one picture of the map."""

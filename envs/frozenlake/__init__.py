@@ -1,0 +1,1 @@
+"""FrozenLake: a shortest safe path over Gymnasium's lake."""

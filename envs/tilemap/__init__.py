@@ -1,0 +1,1 @@
+"""Any map of square cells with a start and a goal."""

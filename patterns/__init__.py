@@ -1,0 +1,1 @@
+"""Pattern libraries and their predictors."""

@@ -1,0 +1,41 @@
+"""Plan from pictures that are too complex for a vision-language model to read at once."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pitwi.agent import Agent as Agent
+    from pitwi.agent import Result as Result
+    from pitwi.domain import Domain as Domain
+    from pitwi.domain import Instance as Instance
+    from pitwi.domain import Parts as Parts
+    from pitwi.domain import Strategy as Strategy
+    from pitwi.errors import PitwiError as PitwiError
+    from pitwi.protocols import Finding as Finding
+    from pitwi.protocols import Verdict as Verdict
+    from pitwi.settings import Settings as Settings
+    from pitwi.task import Label as Label
+    from pitwi.task import Legend as Legend
+    from pitwi.task import Scene as Scene
+    from pitwi.task import Task as Task
+    from pitwi.task import grid_boxes as grid_boxes
+    from pitwi.world import WorldModel as WorldModel
+
+# Names load on first use, which keeps `import pitwi` and `pitwi --help` quick.
+_MODULES = {
+    "agent": ("Agent", "Result"),
+    "domain": ("Domain", "Instance", "Parts", "Strategy"),
+    "errors": ("PitwiError",),
+    "protocols": ("Finding", "Verdict"),
+    "settings": ("Settings",),
+    "task": ("Label", "Legend", "Scene", "Task", "grid_boxes"),
+    "world": ("WorldModel",),
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pitwi' has no attribute {name!r}")
+    return getattr(import_module(f"pitwi.{_HOMES[name]}"), name)

@@ -1,0 +1,271 @@
+"""The agent: it puts a method's parts together, runs the loop on a picture, and learns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pitwi import plugins
+from pitwi.agent_settings import AgentSettings
+from pitwi.arrays import UNKNOWN
+from pitwi.client import ModelClient
+from pitwi.costs import Cost, Costs
+from pitwi.domain import Domain, Hints, Learning, Parts, Strategy
+from pitwi.errors import BadReply, PitwiError
+from pitwi.legend_test import LegendTest, run_legend_test
+from pitwi.loop import ground
+from pitwi.methods import Method
+from pitwi.pictures import Picture, load_picture
+from pitwi.protocols import Finding, Library, Predictor, Verdict
+from pitwi.reliability import Reliability
+from pitwi.reveal import Eye, Misreads
+from pitwi.settings import suggest
+from pitwi.storage import read_json, write_json
+from pitwi.task import Scene, Task
+from pitwi.world import Reading, WorldModel
+
+if TYPE_CHECKING:
+    from pitwi.referee import PlanReport
+
+LIBRARY_FORMAT, LIBRARY_VERSION = "pitwi-library", 1
+PREDICTORS = ["none", "mixture", "calibrated"]
+CONTROLLERS = ["plain", "informed"]
+
+
+@dataclass(frozen=True)
+class Result:
+    """The outcome of one picture."""
+
+    status: str
+    """`solved`, `no_plan` or `unreadable`."""
+    plan: list[str] | None
+    reason: str
+    """Why there is no plan."""
+    risk: float | None
+    """The estimated chance that the plan is wrong. The paper's methods make no estimate."""
+    costs: Costs = field(repr=False)
+    world: WorldModel = field(repr=False)
+    scene: Scene = field(repr=False)
+
+    @property
+    def reveals(self) -> int:
+        return self.costs.perception.reveals
+
+    @property
+    def calls(self) -> int:
+        return self.costs.perception.calls
+
+
+class Agent:
+    """Plans from pictures of one domain, and learns from call to call.
+
+    Args:
+        domain: a domain's name, the path of a domain file, a mapping with `name` or `_target_`, or a `Domain`.
+        settings: the fields of `AgentSettings`.
+    """
+
+    def __init__(self, domain: plugins.Spec, **settings: Any) -> None:
+        self.settings = given = AgentSettings.parse(settings)
+        self.domain: Domain = plugins.build("domain", _domain_spec(domain))
+        self.model = ModelClient(given.model)
+        self.reliability = Reliability(len(self.domain.legend))
+        self.legend_test: LegendTest | None = None
+        self.episodes = 0
+
+        method: Method = plugins.find("method", given.method)
+        self._risk = method.risk if given.risk is None else given.risk
+        self._choose_controller(method)
+        self._eye = self._make_eye()
+        self._transcriber = method.transcriber and plugins.build(
+            "transcriber", {"name": method.transcriber, **given.transcriber}
+        )
+        self._make_library(method)
+        if self._transcriber or getattr(self._eye.reader, "uses_model", False):
+            self.model.require()
+
+    def solve(self, image: Picture | Sequence[Picture] | Scene, **hints: tuple[int, int] | None) -> Result:
+        """Plan from a path, a Pillow image or an array, or from a list of them that show one world's sides.
+
+        Args:
+            hints: `grid=(rows, columns)`, `start=(row, column)` and `goal=(row, column)`. What is left out
+                is found in the picture.
+        """
+        scene = self._frame(image, hints)
+        rng, parts = self._begin(scene.task)
+        world = WorldModel(scene.task, self.reliability if self._informed else None)
+        predictor = self.library.predictor(scene.task)
+        if self._transcriber:
+            finding = self._transcribe(scene, world, parts)
+        else:
+            finding = ground(world, parts, predictor, partial(self._eye.reveal, scene, world, rng=rng))
+        solved = finding.verdict is Verdict.SUFFICIENT
+        plan = parts.planner.plan(world) if solved else None
+        self._note_readings(world)
+        if self.settings.learn:
+            with self.model.meter.purpose("proposal"):
+                self.library.learn(world, predictor, rng, solved)
+        return Result(finding.verdict.value, plan, finding.reason, finding.risk, self.model.meter.take(), world, scene)
+
+    def check(
+        self, image: Picture | Sequence[Picture] | Scene, plan: str | Sequence[str], **hints: tuple[int, int] | None
+    ) -> PlanReport:
+        """Name the first wrong step of a plan, given as typed text or a list of steps, and repair it."""
+        from pitwi.referee import check_plan
+
+        scene = self._frame(image, hints)
+        rng, _ = self._begin(scene.task)
+        world = WorldModel(scene.task, self.reliability)
+        report = check_plan(
+            plan, self.domain, world, partial(self._eye.reveal, scene, world, rng=rng), self._strategy(rng)
+        )
+        self._note_readings(world)
+        return replace(report, costs=self.model.meter.take())
+
+    def test_reader(self) -> LegendTest:
+        """Test the reader on the legend, once. The first picture does this if nothing did before."""
+        if self.legend_test is None:
+            with self.model.meter.purpose("legend_test"):
+                self.legend_test = run_legend_test(
+                    self._eye,
+                    self.domain.legend,
+                    self.settings.legend_test,
+                    self.reliability,
+                    self._rng(0),
+                    batch=self.settings.batch if self._informed else 1,
+                    binding=self._informed,
+                )
+        self._eye.batch, self._eye.views = self.legend_test.batch, self.legend_test.views
+        return self.legend_test
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the pattern library, for `library=` to start from."""
+        header = {"format": LIBRARY_FORMAT, "version": LIBRARY_VERSION, **self._library_identity()}
+        write_json(Path(path), header | self.library.dump())
+
+    def dump(self) -> dict[str, Any]:
+        """All that an agent with the same settings needs to carry on exactly, as JSON values."""
+        return {
+            "episodes": self.episodes,
+            "spent": self.model.meter.total._asdict(),
+            "legend_test": self.legend_test and self.legend_test.model_dump(),
+            "reliability": self.reliability.dump(),
+            "library": self.library.dump(memory=True),
+        }
+
+    def load(self, state: Mapping[str, Any]) -> None:
+        """Carry on from a `dump`."""
+        self.episodes = state["episodes"]
+        self.model.meter.total = Cost(**state["spent"])
+        self.legend_test = state["legend_test"] and LegendTest.parse(state["legend_test"])
+        self.reliability.load(state["reliability"])
+        self.library.load(state["library"])
+
+    def _rng(self, episode: int) -> np.random.Generator:
+        """Each episode has a stream of its own, so there is no random state to save."""
+        return np.random.default_rng([self.settings.seed, self.settings.trial, episode, 0xA6E27])
+
+    def _frame(self, image: Picture | Sequence[Picture] | Scene, hints: Mapping[str, Any]) -> Scene:
+        if isinstance(image, Scene):
+            return image
+        pictures = image if isinstance(image, list | tuple) else [image]
+        return self.domain.frame([load_picture(picture) for picture in pictures], Hints(**hints))
+
+    def _strategy(self, rng: np.random.Generator) -> Strategy:
+        return Strategy(rng, self._informed, self._risk, self.settings.tolerance, self._eye.batch, self._steering)
+
+    def _begin(self, task: Task) -> tuple[np.random.Generator, Parts]:
+        if not self._transcriber:
+            self.test_reader()
+        self.episodes += 1
+        rng = self._rng(self.episodes)
+        parts = self.domain.parts(task, self._strategy(rng))
+        if self._own_controller is not None:
+            parts = parts._replace(controller=plugins.build("controller", self._own_controller))
+        return rng, parts
+
+    def _note_readings(self, world: WorldModel) -> None:
+        named = (reading for reading in world.readings if reading.label != UNKNOWN and reading.fit is None)
+        self.reliability.learn((r.variable, int(world.revealed[r.variable]), r.label) for r in named)
+
+    def _transcribe(self, scene: Scene, world: WorldModel, parts: Parts) -> Finding:
+        try:
+            labels = self._transcriber.transcribe(scene, self.model).tolist()
+        except BadReply as error:
+            return Finding(Verdict.UNREADABLE, str(error))
+        world.add_readings(Reading(v, label) for v, label in enumerate(labels) if v not in scene.task.given)
+        finding = parts.checker.check(world, Predictor())
+        if finding.verdict is Verdict.LOOK_MORE:
+            return Finding(Verdict.UNREADABLE, "the transcription leaves out cells that a plan needs")
+        return finding
+
+    def _choose_controller(self, method: Method) -> None:
+        spec, name = self.settings.controller, method.controller
+        self._own_controller, self._steering = spec, {}
+        if isinstance(spec, str | Mapping | None):
+            values = {"name": name} | plugins.as_mapping(spec)
+            if values["name"] in CONTROLLERS and "_target_" not in values:
+                name, self._own_controller, self._steering = values.pop("name"), None, values
+            elif "_target_" not in values and values["name"] not in (known := plugins.installed("controller")):
+                hint = suggest(str(values["name"]), [*CONTROLLERS, *known])
+                raise PitwiError(f"unknown controller {values['name']!r}; {hint}")
+        self._informed = name == "informed"
+
+    def _make_eye(self) -> Eye:
+        spec, misreads = self.settings.reader, {}
+        if isinstance(spec, Mapping):
+            spec = {"name": AgentSettings.model_fields["reader"].default, **spec}
+            misreads = {key: spec.pop(key) for key in Misreads.model_fields if key in spec}
+        seed = (self.settings.seed, self.settings.trial)
+        return Eye(plugins.build("reader", spec), self.model, Misreads.parse(misreads, "reader"), seed)
+
+    def _make_library(self, method: Method) -> None:
+        given = self.settings
+        values = plugins.as_mapping(given.predictor)
+        if values.get("name") in (None, method.predictor["name"]):
+            values = {**method.predictor, **values}
+        self._predictor = kind = values.pop("name")
+        if kind not in PREDICTORS:
+            raise PitwiError(f"unknown predictor {kind!r}; {suggest(str(kind), PREDICTORS)}")
+        if kind == "none" and values:
+            raise PitwiError(f"predictor.{next(iter(values))}: {given.method} has no predictor to set")
+        proposer = given.proposer
+        if isinstance(proposer, Mapping):
+            proposer = {"name": AgentSettings.model_fields["proposer"].default, **proposer}
+        if kind == "mixture" or proposer != "miner":
+            proposer = plugins.build("proposer", proposer)
+        if kind == "mixture" and given.learn and getattr(proposer, "uses_model", False):
+            self.model.require()
+        learning = Learning(kind, values, self._risk, given.learn, proposer, self.model)
+        self.library = Library() if kind == "none" else self.domain.library(learning)
+        if given.library and kind != "none":
+            self._load_library(given.library)
+
+    def _library_identity(self) -> dict[str, Any]:
+        return {"domain": self.domain.name, "predictor": self._predictor, "labels": list(self.domain.legend.names)}
+
+    def _load_library(self, path: Path) -> None:
+        stored = read_json(path, LIBRARY_FORMAT, LIBRARY_VERSION)
+        ours = self._library_identity()
+        if stored.get("predictor") != self._predictor:
+            raise PitwiError(
+                f"{path} was learned by the predictor {stored.get('predictor')}, "
+                f"and the method {self.settings.method} uses {self._predictor}"
+            )
+        if not isinstance(stored.get("labels"), list) or not all(name in ours["labels"] for name in stored["labels"]):
+            raise PitwiError(f"{path} is a library of the domain {stored.get('domain')}, which has other labels")
+        try:
+            self.library.load({key: stored[key] for key in stored if key not in ("format", "version", *ours)})
+        except PitwiError as error:
+            raise PitwiError(f"{path}: {error}") from None
+
+
+def _domain_spec(domain: plugins.Spec) -> plugins.Spec:
+    if isinstance(domain, os.PathLike) or (isinstance(domain, str) and domain.lower().endswith((".yaml", ".yml"))):
+        return {"name": "file", "path": Path(domain)}
+    return domain

@@ -1,0 +1,122 @@
+"""A domain, which the agent gets, and a benchmark, which it never does."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
+
+from pitwi.arrays import Ints, Pixels
+from pitwi.errors import PitwiError
+from pitwi.protocols import Checker, Controller, Library, Planner
+from pitwi.task import Legend, Scene, Task
+
+if TYPE_CHECKING:
+    from pitwi.client import ModelClient
+    from pitwi.referee import Referee
+
+
+@dataclass(frozen=True)
+class Strategy:
+    """How one episode is to be played."""
+
+    rng: np.random.Generator
+    informed: bool = False
+    """Our controller and checker, which weigh readings as evidence. Otherwise the paper's, which trust them."""
+    risk: float = 0.0
+    """The accepted chance of a wrong plan. At 0, every fact that the plan rests on must be revealed."""
+    tolerance: float = 0.0
+    """The accepted chance of a wrong plan through misreads, where `risk` is 0."""
+    batch: int = 1
+    """Reveals a call."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The user's `controller.*` keys, for the domain to validate."""
+
+    @property
+    def budget(self) -> float:
+        """The chance of a wrong plan at which looking may stop."""
+        return self.risk or self.tolerance
+
+
+@dataclass(frozen=True)
+class Learning:
+    """What a library is built from."""
+
+    kind: str
+    """`mixture` (the paper's) or `calibrated` (ours)."""
+    settings: Mapping[str, Any]
+    """The user's `predictor.*` keys, for the library to validate."""
+    risk: float
+    learn: bool
+    """If false the library is frozen, so looks to learn from would be wasted."""
+    proposer: Any
+    model: ModelClient
+
+
+class Parts(NamedTuple):
+    """The parts for one episode. One object may play several."""
+
+    checker: Checker
+    controller: Controller
+    planner: Planner
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a user may say about a picture. Cells are (row, column), from 0."""
+
+    grid: tuple[int, int] | None = None
+    start: tuple[int, int] | None = None
+    goal: tuple[int, int] | None = None
+
+
+class Domain(ABC):
+    """One kind of world: its labels, its geometry and its rules of play."""
+
+    name: str
+    legend: Legend
+
+    @abstractmethod
+    def frame(self, pictures: Sequence[Pixels], hints: Hints) -> Scene:
+        """Find the variables in a user's picture. Several pictures are several sides of one world."""
+
+    @abstractmethod
+    def parts(self, task: Task, strategy: Strategy) -> Parts:
+        """A new checker, controller and planner for one episode."""
+
+    def library(self, learning: Learning) -> Library:
+        """An empty pattern library. By default nothing is learned."""
+        return Library()
+
+    def referee(self, task: Task) -> Referee:
+        """The rules by which `Agent.check` judges a plan."""
+        raise PitwiError(f"the domain {self.name} has no referee, so its plans cannot be checked")
+
+
+class Judge(Protocol):
+    def __call__(self, plan: Sequence[str], labels: Ints) -> str | None:
+        """Replay a plan in the true world. Returns why it fails, or `None`. `labels` is what the agent believed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """One generated problem. The agent gets `scene` and nothing else."""
+
+    scene: Scene
+    labels: Ints
+    """(variables,): the true labels."""
+    record: Mapping[str, Any]
+    """The true state for `episodes.jsonl`, under `truth` and any further keys."""
+    judge: Judge
+
+
+class Benchmark(Protocol):
+    """The generator and the scorer of a domain. The keys `domain.*` of `pitwi run` are its settings."""
+
+    def domain(self) -> Domain: ...
+
+    def instance(self, seed: int, episode: int) -> Instance:
+        """The same problem for the same arguments, whatever was asked for before."""

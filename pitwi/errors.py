@@ -1,0 +1,17 @@
+"""Errors whose message is meant for the user."""
+
+
+class PitwiError(Exception):
+    """Bad input or a fault outside the program. Commands print the message as one line."""
+
+
+class ModelError(PitwiError):
+    """The model cannot be used any further: a bad key, an exhausted quota, or retries used up."""
+
+
+class CapReached(PitwiError):
+    """The cap on calls or tokens has been reached."""
+
+
+class BadReply(PitwiError):
+    """One reply was empty, cut off, refused or unparseable."""

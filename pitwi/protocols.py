@@ -1,0 +1,120 @@
+"""The parts of the loop, and what they say to each other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
+
+from pitwi.arrays import Floats, Ints, Pixels
+from pitwi.task import Legend, Scene, Task
+from pitwi.world import WorldModel
+
+if TYPE_CHECKING:
+    from pitwi.client import ModelClient
+
+Variables = Sequence[int] | Ints
+
+
+class Verdict(Enum):
+    LOOK_MORE = "look_more"
+    SUFFICIENT = "solved"
+    NO_PLAN = "no_plan"
+    UNREADABLE = "unreadable"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A checker's verdict on a world model."""
+
+    verdict: Verdict
+    reason: str = ""
+    """Why there is no plan."""
+    risk: float | None = None
+    """The estimated chance that the plan is wrong, from a checker that estimates it."""
+    rests_on: Variables = ()
+    """The variables that the plan depends on, which is where spot checks go."""
+
+
+LOOK_MORE = Finding(Verdict.LOOK_MORE)
+
+
+class Predictor:
+    """What a library expects of one episode. This base class expects nothing."""
+
+    def probabilities(self, world: WorldModel, variables: Ints) -> Floats:
+        """(variables, labels): label probabilities. They are meaningful for unrevealed variables."""
+        labels = len(world.task.legend)
+        return np.full((len(variables), labels), 1 / labels)
+
+    def impute(self, world: WorldModel) -> Ints | None:
+        """(variables,): every label that is sure enough, `UNKNOWN` elsewhere; `None` if it never imputes."""
+        return None
+
+    def questions(self, world: WorldModel, finding: Finding) -> Variables:
+        """Spot checks and looks to learn from. Asked whenever the checker needs no more, until there are none."""
+        return ()
+
+
+class Library:
+    """What is learned from episode to episode. This base class learns nothing."""
+
+    def predictor(self, task: Task) -> Predictor:
+        """A predictor for one episode. It must not change the library."""
+        return Predictor()
+
+    def learn(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, success: bool) -> None:
+        """Learn from a finished episode. `success` is the agent's own verdict, never the scorer's."""
+
+    def dump(self, memory: bool = False) -> dict[str, Any]:
+        """JSON for people to read. Under `patterns` it lists `{cells: rows of label names or null, weight, ...}`.
+
+        With `memory`, it adds all else (such as a replay buffer) that `load` needs to carry on exactly.
+        """
+        return {"patterns": []}
+
+    def load(self, state: dict[str, Any]) -> None:
+        """Take over what `dump` gave, with or without memory. Raises `PitwiError` if it is not valid."""
+
+
+class Checker(Protocol):
+    def check(self, world: WorldModel, predictor: Predictor) -> Finding:
+        """Say whether the world model is sufficient for a plan (equation 6)."""
+
+
+class Controller(Protocol):
+    def choose(self, world: WorldModel, predictor: Predictor) -> Variables:
+        """The variables to reveal next (equation 7), called after the checker asked for more.
+
+        A variable may come again, for a second look. More than a batch may come if all are needed whatever
+        the others show: their calls then run concurrently.
+        """
+
+
+class Planner(Protocol):
+    def plan(self, world: WorldModel) -> list[str]:
+        """The actions, called after the checker found the world model sufficient."""
+
+
+class Crop(NamedTuple):
+    """The pixels of one variable. A reader should show each `view` differently: another scale or margin."""
+
+    pixels: Pixels
+    view: int = 0
+
+
+Answer = int | Floats | None
+"""A reader's word on a crop: a label, a log-likelihood for each label, or `None` if it cannot tell."""
+
+
+class Reader(Protocol):
+    def read(self, crops: Sequence[Crop], legend: Legend, model: ModelClient) -> Sequence[Answer]:
+        """Name the crops of one call. A reader with an attribute `uses_model = True` is called from threads."""
+
+
+class Transcriber(Protocol):
+    def transcribe(self, scene: Scene, model: ModelClient) -> Ints:
+        """(variables,): every label from the whole picture. Raises `BadReply` if the model gave none."""

@@ -1,0 +1,1 @@
+"""Readers name crops."""

@@ -1,0 +1,83 @@
+"""All that the agent is told: the picture, where its variables are, and what their labels look like."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from pitwi.arrays import Ints, Pixels
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    """One value of a variable, with example sprites, words for a model, or both."""
+
+    name: str
+    examples: tuple[Pixels, ...] = ()
+    description: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Legend:
+    """The labels of a domain. Everywhere else a label is its index here."""
+
+    labels: tuple[Label, ...]
+    subject: str = "one cell of a tile map"
+    """What a crop shows, for prompts."""
+    question: str = ""
+    """The wording for one crop, where the domain knows better than the reader's own."""
+    nominal_tokens: int = 98
+    """Nominal input tokens of one reveal."""
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(label.name for label in self.labels)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One planning problem, without its picture. Variables are numbered row by row."""
+
+    legend: Legend
+    boxes: Ints
+    """(variables, 4): left, top, right, bottom in pixels."""
+    shape: tuple[int, int]
+    """Rows and columns of variables. The cube has a row for each face."""
+    start: int | None = None
+    goal: int | None = None
+    given: Mapping[int, int] = field(default_factory=dict)
+    """Labels that come with the task and cost nothing, by variable."""
+    names: tuple[str, ...] = ()
+    """What messages call each variable, where a row and a column will not do."""
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def name(self, variable: int) -> str:
+        row, column = divmod(int(variable), self.shape[1])
+        return self.names[variable] if self.names else f"the cell at row {row}, column {column}"
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A picture with its task."""
+
+    image: Pixels
+    task: Task
+
+    def crop(self, variable: int) -> Pixels:
+        left, top, right, bottom = self.task.boxes[variable].tolist()
+        return self.image[top:bottom, left:right]
+
+
+def grid_boxes(shape: tuple[int, int], area: tuple[float, float, float, float]) -> Ints:
+    """(rows * columns, 4): the boxes of equal cells that fill `area` (left, top, right, bottom)."""
+    left, top, right, bottom = area
+    xs = np.rint(np.linspace(left, right, shape[1] + 1)).astype(int)
+    ys = np.rint(np.linspace(top, bottom, shape[0] + 1)).astype(int)
+    rows, columns = np.divmod(np.arange(shape[0] * shape[1]), shape[1])
+    return np.stack([xs[columns], ys[rows], xs[columns + 1], ys[rows + 1]], axis=1)

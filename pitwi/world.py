@@ -1,0 +1,121 @@
+"""The symbolic world model (equations 3 to 5)."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from pitwi.arrays import UNKNOWN, Floats, Ints
+from pitwi.reliability import Reliability
+from pitwi.task import Task
+
+SUSPECTED_RATE = 0.02  # The least error rate assumed for the rest of an episode once two readings disagree.
+
+
+class Reading(NamedTuple):
+    """The outcome of one reveal. `label` is `UNKNOWN` if the reader could not name the crop."""
+
+    variable: int
+    label: int
+    fit: Floats | None = None
+    """(labels,): log-likelihoods, from a reader that measures how well each label fits."""
+
+
+class Imputation(NamedTuple):
+    """A change to the imputed facts, made after `readings` readings. `UNKNOWN` withdraws one."""
+
+    readings: int
+    variables: Ints
+    labels: Ints
+
+
+class WorldModel:
+    """Every reading of an episode, the facts that follow from them, and the facts imputed by patterns.
+
+    Attributes:
+        revealed: (variables,) the label that the readings favour, or `UNKNOWN`. Given facts count as revealed.
+        imputed: (variables,) the predictor's current labels, or `UNKNOWN`.
+        evidence: (variables, labels) log-likelihood of the readings under each label.
+        looks: (variables,) reveals so far, unreadable ones included.
+        changes: the variables whose evidence changed, in order. Parts that update incrementally keep their
+            place in this list.
+    """
+
+    def __init__(self, task: Task, reliability: Reliability | None = None) -> None:
+        self.task = task
+        self.readings: list[Reading] = []
+        self.imputations: list[Imputation] = []
+        self.changes: list[int] = list(task.given)
+        self.revealed: Ints = np.full(len(task), UNKNOWN)
+        self.imputed: Ints = np.full(len(task), UNKNOWN)
+        self.looks: Ints = np.zeros(len(task), int)
+        self.evidence: Floats = np.zeros((len(task), len(task.legend)))
+        self._reliability = reliability or Reliability(len(task.legend))
+        self.error_rate = self._reliability.rate
+        self._weights = np.log(self._reliability.confusion()).T
+        for variable, label in task.given.items():
+            self.revealed[variable] = label
+            self.evidence[variable, np.arange(len(task.legend)) != label] = -100.0
+
+    @property
+    def labels(self) -> Ints:
+        """(variables,): revealed facts, and imputed ones where nothing is revealed."""
+        return np.where(self.revealed == UNKNOWN, self.imputed, self.revealed)
+
+    def rows(self) -> list[list[str | None]]:
+        """The labels by name, row by row, with `None` where unknown."""
+        names = (*self.task.legend.names, None)
+        return [[names[label] for label in row] for row in self.labels.reshape(self.task.shape).tolist()]
+
+    def add_readings(self, readings: Iterable[Reading]) -> None:
+        for reading in readings:
+            self.readings.append(reading)
+            self.looks[reading.variable] += 1
+            if reading.label == UNKNOWN:
+                continue
+            disagrees = self.revealed[reading.variable] not in (UNKNOWN, reading.label)
+            if disagrees and self.error_rate < SUSPECTED_RATE:
+                self._distrust_reader()
+            else:
+                self._weigh(reading)
+
+    def set_imputed(self, labels: Ints | None) -> None:
+        """Replace the imputed facts, so that an imputation falls when its grounds do. `None` changes nothing."""
+        if labels is not None and (changed := np.flatnonzero(labels != self.imputed)).size:
+            self.imputed[changed] = labels[changed]
+            self.imputations.append(Imputation(len(self.readings), changed, labels[changed]))
+
+    def mend(self, labels: Ints) -> None:
+        """Overrule readings by the rules of the world. Only revealed variables change."""
+        self.revealed = np.where(self.revealed == UNKNOWN, UNKNOWN, labels)
+
+    def likelihood(self, variables: Ints) -> Floats:
+        """(..., labels): the likelihood of each variable's readings, scaled so that the best label has 1."""
+        evidence = self.evidence[variables]
+        return np.exp(evidence - evidence.max(-1, keepdims=True))
+
+    def posterior(self, variables: Ints, prior: Floats | float = 1.0) -> Floats:
+        """(..., labels): label probabilities from the readings alone and a prior, which need not sum to 1."""
+        weights = self.likelihood(variables) * prior
+        return weights / weights.sum(-1, keepdims=True)
+
+    def doubt(self, variables: Ints, prior: Floats | float = 1.0) -> Floats:
+        """(variables,): the chance that each revealed label is a misread. It is 1 where nothing is revealed."""
+        labels = self.revealed[variables]
+        right = self.posterior(variables, prior)[np.arange(len(labels)), labels]
+        return np.where(labels == UNKNOWN, 1.0, 1 - right)
+
+    def _weigh(self, reading: Reading) -> None:
+        evidence = self.evidence[reading.variable]
+        evidence += self._weights[reading.label] if reading.fit is None else reading.fit
+        self.revealed[reading.variable] = evidence.argmax()
+        self.changes.append(reading.variable)
+
+    def _distrust_reader(self) -> None:
+        """A reader thought nearly flawless has contradicted itself: weigh all its readings again."""
+        self.error_rate = SUSPECTED_RATE
+        self._weights = np.log(self._reliability.confusion(SUSPECTED_RATE)).T
+        named = [reading for reading in self.readings if reading.label != UNKNOWN]
+        self.evidence[[reading.variable for reading in named]] = 0
+        for reading in named:
+            self._weigh(reading)

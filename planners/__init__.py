@@ -1,0 +1,1 @@
+"""Planners, with their controllers and checkers."""
