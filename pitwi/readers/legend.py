@@ -1,34 +1,127 @@
-"""The offline reader: it names a crop by its pixels."""
+"""The offline reader: it names a crop by comparing its pixels with the legend's example sprites."""
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 from pydantic import Field
 
 from pitwi.arrays import Floats, Pixels
 from pitwi.client import ModelClient
+from pitwi.errors import PitwiError
 from pitwi.protocols import Answer, Crop
+from pitwi.readers.likeness import View, blemish, grain, misplaced, thumbnail
 from pitwi.settings import Settings
 from pitwi.task import Legend
 
+SAME = 0.25  # Thumbnails nearer than this show the same sprite.
+CLOSE = 4.0  # A fit this near needs no search for a better placement.
+CONTENDERS = 8  # examples whose placement is searched
+REMEMBERED = 16_000_000  # bytes of crops whose answers are kept, for each legend
+
 
 class LegendReader(Settings):
-    """Picks the nearest example sprite, and says so when none fits."""
+    """Picks the nearest example sprite, and gives no answer when none fits or two labels fit alike."""
 
-    tolerance: float = Field(30.0, gt=0)
+    tolerance: float = Field(24.0, gt=0)
+    """The largest difference from an example, as a root mean square in grey levels of 255."""
+    spot: float = Field(48.0, gt=0)
+    """The largest difference in any one place, so that a small unknown object is not taken for its ground."""
+    lead: float = Field(0.4, ge=0, le=1)
+    """How far a crop must lean to its label: 0 is midway to the next label, and 1 is on the example."""
 
     def read(self, crops: Sequence[Crop], legend: Legend, model: ModelClient) -> list[Answer]:
-        return [_name(crop.pixels.tobytes(), crop.pixels.shape, legend, self.tolerance) for crop in crops]
+        matcher = _matcher(legend, self.tolerance, self.spot, self.lead)
+        return [matcher.name(crop.pixels) for crop in crops]
 
 
-@lru_cache(maxsize=1024)
-def _name(data: bytes, shape: tuple[int, ...], legend: Legend, tolerance: float) -> int | None:
-    crop = _thumbnail(np.frombuffer(data, np.uint8).reshape(shape))
-    distances = [min(np.abs(crop - _thumbnail(e)).mean() for e in label.examples) for label in legend.labels]
-    return int(np.argmin(distances)) if min(distances) <= tolerance else None
+class _Fit(NamedTuple):
+    distance: float
+    example: int
+    thumbnail: Floats
 
 
-def _thumbnail(pixels: Pixels) -> Floats:
-    return np.asarray(Image.fromarray(pixels).resize((8, 8), Image.Resampling.BOX), float)
+class Matcher:
+    """Names crops for one legend, and remembers its answers."""
+
+    def __init__(self, legend: Legend, settings: LegendReader) -> None:
+        self._sprites = [sprite for label in legend.labels for sprite in label.examples]
+        if not self._sprites:
+            raise PitwiError("no label has example pictures, so a model must read the cells: give --model")
+        self._labels = [index for index, label in enumerate(legend.labels) for _ in label.examples]
+        self._settings = settings
+        self._answers: dict[tuple[int, bytes], int | None] = {}
+        self._bytes = 0
+        self._thumbnails = lru_cache(maxsize=32)(self._make_thumbnails)
+        self._placed = lru_cache(maxsize=96)(self._make_placed)
+        self._grain = lru_cache(maxsize=None)(lambda example: grain(self._sprites[example]))
+
+    def name(self, pixels: Pixels) -> int | None:
+        key = (len(pixels), pixels.tobytes())
+        try:
+            return self._answers[key]
+        except KeyError:
+            self._bytes += pixels.size + 200
+        if self._bytes > REMEMBERED:
+            self._answers, self._bytes = {}, 0
+        self._answers[key] = answer = self._judge(pixels, View(*pixels.shape[:2])) if pixels.size else None
+        return answer
+
+    def _judge(self, pixels: Pixels, view: View) -> int | None:
+        crop = thumbnail(pixels, view)
+        thumbnails = self._thumbnails(view)
+        distances = _distance(thumbnails, crop)
+        fits = [_Fit(float(distances[e]), e, thumbnails[e]) for e in distances.argsort(kind="stable").tolist()]
+        nearest, rival = fits[0].distance, self._rival(fits)
+        plain = nearest < SAME or (nearest < CLOSE and (rival is None or rival.distance > 5 * nearest))
+        if not plain:
+            near = [fit for fit in fits[:CONTENDERS] if fit.distance < 2 * nearest + 8]
+            fits = [self._place(fit.example, crop, view) for fit in near] + fits[len(near) :]
+            fits.sort(key=lambda fit: fit.distance)
+            rival = self._rival(fits)
+        best = fits[0]
+        if best.distance >= SAME and not self._fits(best, crop, pixels):
+            return None
+        if rival is not None:
+            apart = float(_distance(best.thumbnail[None], rival.thumbnail)[0])
+            lean = rival.distance**2 - best.distance**2
+            if apart < SAME + best.distance / 4 or lean < self._settings.lead * apart**2:
+                return None if view.rim or apart > CLOSE else self._judge(pixels, view._replace(rim=True))
+        return self._labels[best.example]
+
+    def _rival(self, fits: list[_Fit]) -> _Fit | None:
+        """The best fit of another label than the first's."""
+        label = self._labels[fits[0].example]
+        return next((fit for fit in fits if self._labels[fit.example] != label), None)
+
+    def _fits(self, fit: _Fit, crop: Floats, pixels: Pixels) -> bool:
+        if fit.distance > self._settings.tolerance:
+            return False
+        if fit.distance > CLOSE and blemish(crop, fit.thumbnail) > self._settings.spot:
+            return False
+        seen = grain(pixels)
+        blank = seen < 0.15 * float(fit.thumbnail[..., 0].std()) - 0.3
+        return not blank and seen < 2 * self._grain(fit.example) + self._settings.tolerance
+
+    def _place(self, example: int, crop: Floats, view: View) -> _Fit:
+        placed, halves = self._placed(example, view)
+        best = placed[(halves - placed.reshape(len(placed), -1) @ crop.ravel()).argmin()]
+        return _Fit(float(_distance(best[None], crop)[0]), example, best)
+
+    def _make_thumbnails(self, view: View) -> Floats:
+        return np.stack([thumbnail(sprite, view) for sprite in self._sprites])
+
+    def _make_placed(self, example: int, view: View) -> tuple[Floats, Floats]:
+        placed = np.ascontiguousarray(misplaced(self._sprites[example], view))
+        return placed, np.square(placed).sum((1, 2, 3)) / 2
+
+
+@lru_cache(maxsize=4)
+def _matcher(legend: Legend, tolerance: float, spot: float, lead: float) -> Matcher:
+    return Matcher(legend, LegendReader(tolerance=tolerance, spot=spot, lead=lead))
+
+
+def _distance(thumbnails: Floats, crop: Floats) -> Floats:
+    differences = (thumbnails - crop).reshape(len(thumbnails), -1)
+    return np.sqrt(np.vecdot(differences, differences) * (3 / crop.size))
