@@ -86,7 +86,9 @@ class Agent:
             "transcriber", {"name": method.transcriber, **given.transcriber}
         )
         self._make_library(method)
-        if self._transcriber or getattr(self._eye.reader, "uses_model", False):
+        askers = [self._eye.reader, self._proposer if self._predictor == "mixture" and given.learn else None]
+        self.uses_model = bool(self._transcriber) or any(getattr(part, "uses_model", False) for part in askers)
+        if self.uses_model:
             self.model.require()
 
     def solve(self, image: Picture | Sequence[Picture] | Scene, **hints: tuple[int, int] | None) -> Result:
@@ -99,6 +101,9 @@ class Agent:
         scene = self._frame(image, hints)
         rng, parts = self._begin(scene.task)
         world = WorldModel(scene.task, self.reliability if self._informed else None)
+        if self.settings.learn:
+            with self.model.meter.purpose("proposal"):
+                self.library.prepare(rng)
         predictor = self.library.predictor(scene.task)
         if self._transcriber:
             finding = self._transcribe(scene, world, parts)
@@ -107,9 +112,9 @@ class Agent:
         solved = finding.verdict is Verdict.SUFFICIENT
         plan = parts.planner.plan(world) if solved else None
         self._note_readings(world)
+        self.library.observe(world, predictor)
         if self.settings.learn:
-            with self.model.meter.purpose("proposal"):
-                self.library.learn(world, predictor, rng, solved)
+            self.library.learn(world, predictor, rng, solved)
         return Result(finding.verdict.value, plan, finding.reason, finding.risk, self.model.meter.take(), world, scene)
 
     def check(
@@ -237,11 +242,8 @@ class Agent:
         proposer = given.proposer
         if isinstance(proposer, Mapping):
             proposer = {"name": AgentSettings.model_fields["proposer"].default, **proposer}
-        if kind == "mixture" or proposer != "miner":
-            proposer = plugins.build("proposer", proposer)
-        if kind == "mixture" and given.learn and getattr(proposer, "uses_model", False):
-            self.model.require()
-        learning = Learning(kind, values, self._risk, given.learn, proposer, self.model)
+        self._proposer = plugins.build("proposer", proposer)
+        learning = Learning(kind, values, self._risk, given.learn, self._proposer, self.model)
         self.library = Library() if kind == "none" else self.domain.library(learning)
         if given.library and kind != "none":
             self._load_library(given.library)

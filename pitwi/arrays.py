@@ -1,4 +1,4 @@
-"""Names for the array types that the signatures use."""
+"""Names for the array types that the signatures use, and a little arithmetic on them."""
 
 from typing import Any
 
@@ -11,3 +11,8 @@ Bools = NDArray[np.bool_]
 Pixels = NDArray[np.uint8]  # (height, width, 3), RGB
 
 UNKNOWN = -1  # in place of a label
+
+
+def entropy(probabilities: Floats) -> Floats:
+    """The terms -p log p, which sum to an entropy in nats."""
+    return -probabilities * np.log(np.maximum(probabilities, 1e-300))

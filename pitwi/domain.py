@@ -13,6 +13,7 @@ from pitwi.arrays import Ints, Pixels
 from pitwi.errors import PitwiError
 from pitwi.protocols import Checker, Controller, Library, Planner
 from pitwi.task import Legend, Scene, Task
+from pitwi.world import WorldModel
 
 if TYPE_CHECKING:
     from pitwi.client import ModelClient
@@ -91,6 +92,10 @@ class Domain(ABC):
         """An empty pattern library. By default nothing is learned."""
         return Library()
 
+    def trace(self, world: WorldModel, plan: Sequence[str]) -> list[int]:
+        """The variables that a plan walks through, start first, for drawing it. By default there are none."""
+        return []
+
     def referee(self, task: Task) -> Referee:
         """The rules by which `Agent.check` judges a plan."""
         raise PitwiError(f"the domain {self.name} has no referee, so its plans cannot be checked")
@@ -120,3 +125,8 @@ class Benchmark(Protocol):
 
     def instance(self, seed: int, episode: int) -> Instance:
         """The same problem for the same arguments, whatever was asked for before."""
+
+
+def instance_seed(seed: int, episode: int) -> int:
+    """One seed for an environment's `reset`, from a run's seed and the episode's number."""
+    return int(np.random.SeedSequence([seed, episode]).generate_state(1, np.uint64)[0])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from pitwi.arrays import Floats, Ints, Pixels
+from pitwi.arrays import Bools, Floats, Ints, Pixels, entropy
 from pitwi.task import Legend, Scene, Task
 from pitwi.world import WorldModel
 
@@ -42,6 +42,24 @@ class Finding:
 LOOK_MORE = Finding(Verdict.LOOK_MORE)
 
 
+class Claim(NamedTuple):
+    """That each of some variables has one of its allowed labels: what a plan needs to be true."""
+
+    variables: Ints
+    allowed: Bools
+    """(variables, labels)"""
+
+
+class Doubt(NamedTuple):
+    """How far a claim can be trusted, and which looks would tell."""
+
+    risk: float
+    """The chance that the claim is false."""
+    variables: Ints
+    worth: Floats
+    """(variables,): what a look at each would tell about the claim, in nats."""
+
+
 class Predictor:
     """What a library expects of one episode. This base class expects nothing."""
 
@@ -49,6 +67,15 @@ class Predictor:
         """(variables, labels): label probabilities. They are meaningful for unrevealed variables."""
         labels = len(world.task.legend)
         return np.full((len(variables), labels), 1 / labels)
+
+    def beliefs(self, world: WorldModel, variables: Ints) -> Floats:
+        """(variables, labels): label probabilities that also weigh each variable's own readings."""
+        return world.posterior(variables, self.probabilities(world, variables))
+
+    def examine(self, world: WorldModel, claim: Claim) -> Doubt:
+        """Judge a claim. Here variables count as independent; a predictor that knows better overrides this."""
+        holds = (self.beliefs(world, claim.variables) * claim.allowed).sum(1)
+        return Doubt(1 - float(holds.prod()), claim.variables, entropy(holds) + entropy(1 - holds))
 
     def impute(self, world: WorldModel) -> Ints | None:
         """(variables,): every label that is sure enough, `UNKNOWN` elsewhere; `None` if it never imputes."""
@@ -62,9 +89,15 @@ class Predictor:
 class Library:
     """What is learned from episode to episode. This base class learns nothing."""
 
+    def prepare(self, rng: np.random.Generator) -> None:
+        """Learning that may cost calls. It comes before an episode, so that none is paid for after the last."""
+
     def predictor(self, task: Task) -> Predictor:
         """A predictor for one episode. It must not change the library."""
         return Predictor()
+
+    def observe(self, world: WorldModel, predictor: Predictor) -> None:
+        """Note how well the library fitted a finished episode. Unlike `learn`, this goes on when it is frozen."""
 
     def learn(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, success: bool) -> None:
         """Learn from a finished episode. `success` is the agent's own verdict, never the scorer's."""

@@ -1,12 +1,13 @@
 """All that the agent is told: the picture, where its variables are, and what their labels look like."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from pitwi.arrays import Ints, Pixels
+from pitwi.arrays import Floats, Ints, Pixels
+from pitwi.errors import PitwiError
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class Legend:
     """The wording for one crop, where the domain knows better than the reader's own."""
     nominal_tokens: int = 98
     """Nominal input tokens of one reveal."""
+    match: Callable[[Pixels], Floats | None] | None = None
+    """How well each label fits a crop, as log-likelihoods, where the domain knows better than the offline reader."""
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -56,6 +59,15 @@ class Task:
 
     def __len__(self) -> int:
         return len(self.boxes)
+
+    def cell(self, place: tuple[int, int] | None, what: str) -> int | None:
+        """The variable at a user's (row, column), if they gave one."""
+        if place is None:
+            return None
+        if not all(0 <= at < side for at, side in zip(place, self.shape, strict=True)):
+            rows, columns = self.shape
+            raise PitwiError(f"the {what} {place[0]},{place[1]} is outside the {rows}x{columns} grid (count from 0)")
+        return int(place[0] * self.shape[1] + place[1])
 
     def name(self, variable: int) -> str:
         row, column = divmod(int(variable), self.shape[1])

@@ -1,6 +1,6 @@
 """The symbolic world model (equations 3 to 5)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +45,7 @@ class WorldModel:
         self.task = task
         self.readings: list[Reading] = []
         self.imputations: list[Imputation] = []
-        self.changes: list[int] = list(task.given)
+        self.changes: list[int] = []
         self.revealed: Ints = np.full(len(task), UNKNOWN)
         self.imputed: Ints = np.full(len(task), UNKNOWN)
         self.looks: Ints = np.zeros(len(task), int)
@@ -53,9 +53,7 @@ class WorldModel:
         self._reliability = reliability or Reliability(len(task.legend))
         self.error_rate = self._reliability.rate
         self._weights = np.log(self._reliability.confusion()).T
-        for variable, label in task.given.items():
-            self.revealed[variable] = label
-            self.evidence[variable, np.arange(len(task.legend)) != label] = -100.0
+        self.settle(task.given)
 
     @property
     def labels(self) -> Ints:
@@ -85,9 +83,12 @@ class WorldModel:
             self.imputed[changed] = labels[changed]
             self.imputations.append(Imputation(len(self.readings), changed, labels[changed]))
 
-    def mend(self, labels: Ints) -> None:
-        """Overrule readings by the rules of the world. Only revealed variables change."""
-        self.revealed = np.where(self.revealed == UNKNOWN, UNKNOWN, labels)
+    def settle(self, labels: Mapping[int, int]) -> None:
+        """Put labels beyond doubt, by variable: those given, or those that the world's rules have mended."""
+        for variable, label in labels.items():
+            self.revealed[variable] = label
+            self.evidence[variable] = np.where(np.arange(len(self.task.legend)) == label, 0.0, -100.0)
+            self.changes.append(variable)
 
     def likelihood(self, variables: Ints) -> Floats:
         """(..., labels): the likelihood of each variable's readings, scaled so that the best label has 1."""

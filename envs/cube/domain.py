@@ -1,0 +1,74 @@
+"""The cube as the agent knows it: six colours, and which stickers share a cubie."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pitwi.arrays import Ints, Pixels
+from pitwi.domain import Domain, Hints, Learning, Parts, Strategy
+from pitwi.envs.cube.drawing import COLOURS, LINE, STICKER
+from pitwi.errors import PitwiError
+from pitwi.patterns.calibrated import CalibratedLibrary
+from pitwi.patterns.mixture import MixtureLibrary, MixtureSettings
+from pitwi.patterns.shapes import Corner
+from pitwi.patterns.tuples import Family
+from pitwi.planners.cube.controllers import RandomStickers, TellingStickers
+from pitwi.planners.cube.geometry import CENTRES, CORNERS, EDGES, STICKER_NAMES
+from pitwi.protocols import Library
+from pitwi.settings import Settings
+from pitwi.task import Label, Legend, Scene, Task
+
+if TYPE_CHECKING:
+    from pitwi.referee import Referee
+
+PAPER_CONSTANTS = {"every": 10, "proposals": 3, "iterations": 150}
+FAMILIES = (
+    Family("corner", np.arange(3)[None], lambda shape: CORNERS, turns=True),
+    Family("edge", np.arange(2)[None], lambda shape: EDGES, turns=True),
+    Family("centres", np.arange(6)[None], lambda shape: CENTRES[None]),
+)
+
+
+def cube_task(legend: Legend, boxes: Ints) -> Task:
+    return Task(legend, boxes, (6, 9), names=STICKER_NAMES)
+
+
+class Cube(Domain):
+    name = "cube"
+
+    def __init__(self) -> None:
+        side = STICKER - 2 * LINE
+        labels = tuple(Label(name, (np.full((side, side, 3), rgb, np.uint8),)) for name, rgb in COLOURS.items())
+        question = "What colour is this? Answer in one word."
+        self.legend = Legend(labels, subject="one sticker of a Rubik's cube", question=question, nominal_tokens=88)
+
+    def frame(self, pictures: Sequence[Pixels], hints: Hints) -> Scene:
+        from pitwi.envs.cube.colours import legend_from_centres
+        from pitwi.envs.cube.framing import frame_faces, frame_net
+
+        if hints != Hints():
+            raise PitwiError("a cube takes no grid, start or goal")
+        if len(pictures) not in (1, 6):
+            raise PitwiError(f"a cube is one net or six faces (U, R, F, D, L, B), got {len(pictures)} pictures")
+        image, boxes = frame_net(pictures[0]) if len(pictures) == 1 else frame_faces(pictures)
+        scene = Scene(image, cube_task(self.legend, boxes))
+        return Scene(image, cube_task(legend_from_centres(self.legend, [scene.crop(at) for at in CENTRES]), boxes))
+
+    def parts(self, task: Task, strategy: Strategy) -> Parts:
+        Settings.parse(strategy.settings, "controller")
+        stickers = TellingStickers(strategy) if strategy.informed else RandomStickers(strategy)
+        return Parts(stickers, stickers, stickers)
+
+    def library(self, learning: Learning) -> Library:
+        if learning.kind == "mixture":
+            settings = MixtureSettings.parse({**PAPER_CONSTANTS, **learning.settings}, "predictor")
+            return MixtureLibrary(Corner(CORNERS), self.legend, settings, learning)
+        return CalibratedLibrary(FAMILIES, self.legend, learning)
+
+    def referee(self, task: Task) -> Referee:
+        from pitwi.envs.cube.referee import make_referee
+
+        return make_referee(self, task)

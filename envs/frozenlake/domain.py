@@ -1,0 +1,23 @@
+"""FrozenLake as the agent knows it: four labels, and slots of 4x4 cells."""
+
+from pitwi.envs.frozenlake.drawing import sprites
+from pitwi.envs.tilemap.domain import TileWorld
+from pitwi.task import Label, Legend
+
+LETTERS = "FHSG"
+ICE, HOLE, START, GOAL = range(4)
+
+_WORDS = {
+    "ice": "plain pale ice, perhaps with a faint crack",
+    "hole": "a dark hole of open water in the ice",
+    "start": "a small character standing on the ice",
+    "goal": "a flag planted in the ice",
+}
+
+
+class FrozenLake(TileWorld):
+    def __init__(self) -> None:
+        drawn = sprites()
+        labels = tuple(Label(name, drawn[c], words) for c, (name, words) in zip(LETTERS, _WORDS.items(), strict=True))
+        legend = Legend(labels, subject="one cell of a frozen lake in a video game", nominal_tokens=98)
+        super().__init__("frozenlake", legend, {ICE}, START, GOAL, period=(4, 4))

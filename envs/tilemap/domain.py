@@ -1,0 +1,87 @@
+"""The domain of any tile map: a shortest path from the start to the goal."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pitwi.arrays import Pixels
+from pitwi.domain import Domain, Hints, Learning, Parts, Strategy
+from pitwi.errors import PitwiError
+from pitwi.patterns.tiles import tile_library
+from pitwi.planners.grid import STEPS, Terrain
+from pitwi.planners.informed_path import InformedPath
+from pitwi.planners.lazysp import LazySP
+from pitwi.protocols import Library
+from pitwi.settings import Settings
+from pitwi.task import Legend, Scene, Task
+from pitwi.world import WorldModel
+
+if TYPE_CHECKING:
+    from pitwi.referee import Referee
+
+
+class TileWorld(Domain):
+    """Cells that are passable or not, and steps left, down, right and up.
+
+    Args:
+        passable: the labels that can be walked on. The start's and the goal's always can.
+        start: the label that marks the start, or `None` if users always give its cell. Likewise `goal`.
+        period: the rows and columns of a tile, or `None` to find them from the data.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        legend: Legend,
+        passable: Collection[int],
+        start: int | None,
+        goal: int | None,
+        period: tuple[int, int] | None = None,
+    ) -> None:
+        self.name, self.legend, self.start, self.goal, self.period = name, legend, start, goal, period
+        self._marks = {label for label in (start, goal) if label is not None}
+        self.passable = frozenset(passable) | self._marks
+        self.terrain = Terrain(np.isin(np.arange(len(legend)), list(self.passable)), start, goal)
+
+    def frame(self, pictures: Sequence[Pixels], hints: Hints) -> Scene:
+        if len(pictures) != 1:
+            raise PitwiError(f"a map of {self.name} is one picture, got {len(pictures)}")
+        for role, label, cell in (("start", self.start, hints.start), ("goal", self.goal, hints.goal)):
+            if label is None and cell is None:
+                raise PitwiError(f"no label of {self.name} has the role {role}: add one, or give --{role}")
+        scene = self.find_cells(pictures[0], hints.grid)
+        start, goal = scene.task.cell(hints.start, "start"), scene.task.cell(hints.goal, "goal")
+        return Scene(scene.image, replace(scene.task, start=start, goal=goal))
+
+    def find_cells(self, pixels: Pixels, grid: tuple[int, int] | None) -> Scene:
+        from pitwi.envs.tilemap.framing import frame_grid
+
+        return frame_grid(pixels, self.legend, grid)
+
+    def parts(self, task: Task, strategy: Strategy) -> Parts:
+        Settings.parse(strategy.settings, "controller")
+        search = InformedPath(task, self.terrain, strategy) if strategy.informed else LazySP(task, self.terrain)
+        return Parts(search, search, search)
+
+    def library(self, learning: Learning) -> Library:
+        ground = dict.fromkeys(sorted(self._marks), tuple(sorted(self.passable - self._marks)))
+        if self.period:
+            return tile_library(self.legend, self.period, ground, learning)
+        from pitwi.patterns.period import PeriodLibrary
+
+        return PeriodLibrary(self.legend, ground, learning)
+
+    def trace(self, world: WorldModel, plan: Sequence[str]) -> list[int]:
+        start = int(np.argmax(world.revealed == self.start)) if world.task.start is None else world.task.start
+        strides = (STEPS[step][0] * world.task.shape[1] + STEPS[step][1] for step in plan)
+        return list(accumulate(strides, initial=start))
+
+    def referee(self, task: Task) -> Referee:
+        from pitwi.envs.tilemap.referee import make_referee
+
+        return make_referee(self, task)

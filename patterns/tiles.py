@@ -1,0 +1,24 @@
+"""The library of a tile map whose period is known, of either kind."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from pitwi.domain import Learning
+from pitwi.patterns.calibrated import CalibratedLibrary
+from pitwi.patterns.mixture import MixtureLibrary, MixtureSettings
+from pitwi.patterns.shapes import Tile, slots
+from pitwi.patterns.tuples import Family
+from pitwi.protocols import Library
+from pitwi.task import Legend
+
+
+def tile_library(
+    legend: Legend, period: tuple[int, int], ground: Mapping[int, Collection[int]], learning: Learning
+) -> Library:
+    """`ground` maps each label that only covers a cell, such as the start's, to those that can lie beneath it."""
+    if learning.kind == "mixture":
+        shape = Tile(period, aliases={label: min(beneath) for label, beneath in ground.items() if beneath})
+        return MixtureLibrary(shape, legend, MixtureSettings.parse(learning.settings, "predictor"), learning)
+    family = Family("tile", np.arange(period[0] * period[1]).reshape(period), lambda grid: slots(grid, period))
+    return CalibratedLibrary([family], legend, learning, ground)

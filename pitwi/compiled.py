@@ -1,0 +1,42 @@
+"""Compile a hot loop once that pays."""
+
+from collections.abc import Callable
+from functools import wraps
+from time import process_time
+from typing import Any, TypeVar, cast, overload
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATIENCE = 0.3  # seconds: about what it costs to import numba and load a cached function
+
+
+@overload
+def hot(function: F) -> F: ...
+@overload
+def hot(*, eager: bool) -> Callable[[F], F]: ...
+def hot(function: F | None = None, *, eager: bool = False) -> Any:
+    """Run a function as Python until that has cost more than numba's start-up, and compiled from then on.
+
+    One small picture is thus solved without numba, and a long run pays for it once. The results are the same.
+    With `eager`, it is compiled at the first call.
+    """
+    if function is None:
+        return lambda later: hot(later, eager=eager)  # type: ignore[call-overload]
+    spent = PATIENCE if eager else 0.0
+    compiled = None
+
+    @wraps(function)
+    def run(*arguments: Any) -> Any:
+        nonlocal spent, compiled
+        if spent < PATIENCE:
+            began = process_time()
+            result = function(*arguments)
+            spent += process_time() - began
+            return result
+        if compiled is None:
+            from numba import njit
+
+            compiled = njit(cache=True)(function)
+        return compiled(*arguments)
+
+    return cast(F, run)
