@@ -1,6 +1,7 @@
 """Reveals, calls and tokens, by what they were spent on."""
 
 import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -13,7 +14,7 @@ class Cost(NamedTuple):
     calls: int = 0
     """Requests before any cache."""
     paid_calls: int = 0
-    """Requests that reached a server."""
+    """Requests that a server may have billed. One that it turned away, as by a rate limit, is not among them."""
     nominal_input: int = 0
     nominal_output: int = 0
     reported_input: int = 0
@@ -22,6 +23,8 @@ class Cost(NamedTuple):
     """Paid calls that came back without usage."""
     bad_replies: int = 0
     """Replies, or patterns within them, that could not be used."""
+    unreported_estimate: int = 0
+    """Our estimate of the tokens of the calls without usage. It serves the cap alone and is never shown as billed."""
 
     def plus(self, other: "Cost") -> "Cost":
         return Cost._make(map(int.__add__, self, other))
@@ -48,28 +51,47 @@ class Meter:
     """Adds up costs under the current purpose. Threads may share it."""
 
     def __init__(self) -> None:
-        self.total = Cost()
-        """All that was ever added, which caps are measured against."""
+        self._total = Cost()
         self._open = Costs()._asdict()
         self._purpose = "perception"
-        self._lock = threading.Lock()
+        self._unsummed: deque[Cost] = deque()  # Summed when somebody asks, since every reveal adds.
+        self._lock = threading.RLock()
 
     def add(self, cost: Cost) -> None:
-        with self._lock:
-            self.total = self.total.plus(cost)
-            self._open[self._purpose] = self._open[self._purpose].plus(cost)
+        self._unsummed.append(cost)
+
+    @property
+    def total(self) -> Cost:
+        """All that was ever added, which caps are measured against."""
+        self._sum()
+        return self._total
+
+    @total.setter
+    def total(self, cost: Cost) -> None:
+        self._sum()
+        self._total = cost
 
     @contextmanager
     def purpose(self, name: str) -> Iterator[None]:
         """Book what is added meanwhile under this field of `Costs`."""
+        self._sum()
         before, self._purpose = self._purpose, name
         try:
             yield
         finally:
+            self._sum()
             self._purpose = before
 
     def take(self) -> Costs:
         """The costs since the last `take`."""
         with self._lock:
+            self._sum()
             taken, self._open = Costs(**self._open), Costs()._asdict()
         return taken
+
+    def _sum(self) -> None:
+        with self._lock:
+            if costs := [self._unsummed.popleft() for _ in range(len(self._unsummed))]:
+                added = Cost._make(map(sum, zip(*costs, strict=True)))
+                self._total = self._total.plus(added)
+                self._open[self._purpose] = self._open[self._purpose].plus(added)
