@@ -1,0 +1,120 @@
+"""The paper's controller: grow the connected known region, task by task (appendices B.1 and B.4)."""
+
+import numpy as np
+
+from pitwi.arrays import UNKNOWN, Bools, Ints
+from pitwi.domain import Strategy
+from pitwi.planners.crafting.planner import finish, opening
+from pitwi.planners.crafting.rules import ACHIEVEMENTS, PLAYER, Game
+from pitwi.planners.crafting.search import NO_PLAYER, Search, no_plan
+from pitwi.planners.crafting.terrain import border, limit, reach, stages, stock
+from pitwi.protocols import LOOK_MORE, Finding, Predictor, Variables, Verdict
+from pitwi.task import Task
+from pitwi.world import WorldModel
+
+TIE = 1e-9  # Scores this close to the best are equal, so that rounding decides nothing.
+
+
+class FrontierSearch(Search):
+    """Reveals the frontier cell likeliest to hold what the current task lacks, and trusts every reading.
+
+    The frontier is the unknown cells next to those that the player can walk to or mine with the tools made so far.
+    A reveal updates it locally; only a new tool or a changed fact has it found afresh.
+    """
+
+    def __init__(self, task: Task, strategy: Strategy) -> None:
+        super().__init__(task, strategy)
+        self._known: Ints = np.full(len(task), UNKNOWN)
+        self._stages = stages(Game(self._known, (0, 0)), ACHIEVEMENTS)
+        self._through = self._stages[0].passable
+        self._wanted: list[int] = []
+        self._changes = self._imputations = self._scanned = 0
+        self._stale = True
+        self._retry_at, self._patience = 0, 1
+
+    def check(self, world: WorldModel, predictor: Predictor) -> Finding:
+        if self.start is None:
+            return self._find_player(world, predictor)
+        self._update(world)
+        while self._stages and not (lack := self._have < self._stages[0].needs).any():
+            self._stages.pop(0)
+            if self._stages:
+                self._widen(self._stages[0].passable)
+        self._wanted = np.flatnonzero(lack).tolist() if self._stages else []
+        exhausted = not self._frontier.any()
+        if exhausted or (not self._stages and len(world.readings) >= self._retry_at):
+            game = opening(self._known.reshape(self.task.shape), divmod(self.start, self.task.shape[1]))
+            if play := finish(game):
+                self.play = play
+                return Finding(Verdict.SUFFICIENT)
+            self._retry_at, self._patience = len(world.readings) + self._patience, self._patience * 2
+            if exhausted:  # The last resort: bridge water and lava, and take the tasks in any order.
+                most = limit(game)
+                self._widen(most.passable)
+                if not self._frontier.any():
+                    return no_plan(most.lack)
+        return LOOK_MORE
+
+    def choose(self, world: WorldModel, predictor: Predictor) -> Variables:
+        if self.start is None:
+            return [int(self.outward[self._scanned])]
+        cells = self._frontier.nonzero()[0]
+        scores = predictor.probabilities(world, cells)[:, self._wanted].sum(1)
+        best = cells[scores >= scores.max() - TIE]
+        return [int(best[self.strategy.rng.integers(len(best))])]
+
+    def _find_player(self, world: WorldModel, predictor: Predictor) -> Finding:
+        while self._scanned < len(self.task):
+            variable = int(self.outward[self._scanned])
+            if world.revealed[variable] == UNKNOWN:
+                return LOOK_MORE
+            if world.revealed[variable] == PLAYER:
+                self.start = variable
+                return self.check(world, predictor)
+            self._scanned += 1
+        return NO_PLAYER
+
+    def _widen(self, passable: Bools) -> None:
+        if (passable > self._through).any():
+            self._through = self._through | passable
+            self._survey()
+
+    def _update(self, world: WorldModel) -> None:
+        changed, self._changes = world.changes[self._changes :], len(world.changes)
+        self._stale |= self._imputations != len(world.imputations)
+        if self._stale or any(self._known[variable] != UNKNOWN for variable in changed):
+            self._known, self._imputations, self._stale = world.labels, len(world.imputations), False
+            self._known[self.start] = PLAYER
+            self._survey()
+            return
+        for variable in changed:
+            self._known[variable] = world.revealed[variable]
+            if self._frontier[variable]:
+                self._frontier[variable] = False
+                self._flood(variable)
+
+    def _survey(self) -> None:
+        """Find the region, its stock of materials and its frontier afresh."""
+        assert self.start is not None
+        grid = self._known.reshape(self.task.shape)
+        region = reach(grid, divmod(self.start, grid.shape[1]), self._through)
+        self._have = stock(grid, region)
+        self._region, self._frontier = region.ravel(), border(grid, region).ravel()
+
+    def _flood(self, variable: int) -> None:
+        """Take in a cell next to the region, and all known cells that it joins to it."""
+        waiting = [variable]
+        while waiting:
+            cell = waiting.pop()
+            if (label := self._known[cell]) == UNKNOWN:
+                self._frontier[cell] = True
+            elif self._through[label] and not self._region[cell]:
+                self._region[cell] = True
+                self._have[label] += 1
+                waiting += self._around(cell)
+
+    def _around(self, cell: int) -> list[int]:
+        rows, columns = self.task.shape
+        row, column = divmod(cell, columns)
+        steps = ((-columns, row > 0), (columns, row < rows - 1), (-1, column > 0), (1, column < columns - 1))
+        return [cell + step for step, inside in steps if inside]

@@ -1,0 +1,210 @@
+"""Our controller: probe anywhere for what is lacking, verify routes lazily, and confirm what the plan rests on."""
+
+from dataclasses import replace
+from math import ceil, log
+
+import numpy as np
+from scipy import ndimage
+
+from pitwi.arrays import UNKNOWN, Bools, Floats, Ints
+from pitwi.domain import Strategy
+from pitwi.loop import TRIES
+from pitwi.planners.crafting.planner import finish, opening
+from pitwi.planners.crafting.probing import Goal, Outlook, ProbingSettings, bell, goals, probe, stamp, survey
+from pitwi.planners.crafting.rules import DIAMOND, LABELS, PLAYER, Game
+from pitwi.planners.crafting.search import NO_PLAYER, Search, no_plan
+from pitwi.planners.crafting.terrain import Routes, border, limit, reach
+from pitwi.protocols import LOOK_MORE, Finding, Predictor, Variables, Verdict
+from pitwi.task import Task
+from pitwi.world import WorldModel
+
+RADIUS = 40  # of the first window around the player. It doubles as needed, so a large map costs no more time.
+MOST_UNREADABLE = 16  # cells to steer clear of before the picture is refused
+STALE = 24  # reveals for which routes may be reused while they only steer probes
+PACE = 400  # After this many reveals a round takes one more, which keeps a search of the whole map near linear.
+
+
+class InformedSearch(Search):
+    """Patterns decide only where to look: every cell that the plan touches is revealed, whatever the risk.
+
+    Args:
+        game: a game under way to plan from. Its known cells override the picture.
+    """
+
+    def __init__(self, task: Task, strategy: Strategy, game: Game | None = None) -> None:
+        super().__init__(task, strategy)
+        self.settings = ProbingSettings.parse(strategy.settings, "controller")
+        self._game = game
+        self._novelty, self._sated = np.ones(task.shape), 1 - 0.5 * bell(self.settings.spread)
+        self._unreadable: set[int] = set()
+        self._readings = self._radius = self._resorts = 0
+        self._next: Variables = ()
+
+    def check(self, world: WorldModel, predictor: Predictor) -> Finding:
+        self._note(world)
+        step = self._retry(world) or self._find_player(world) or self._advance(world, predictor)
+        if isinstance(step, list):
+            self._next = step
+            return LOOK_MORE
+        if step.verdict is Verdict.NO_PLAN and self._unreadable:  # The loop will name the cell.
+            self._next = [min(self._unreadable)]
+            return LOOK_MORE
+        return step
+
+    def choose(self, world: WorldModel, predictor: Predictor) -> Variables:
+        return self._next
+
+    def _note(self, world: WorldModel) -> None:
+        for variable, *_ in world.readings[self._readings :]:
+            stamp(self._novelty, variable, self._sated)
+            if world.revealed[variable] == UNKNOWN:
+                self._unreadable.add(variable)
+            else:
+                self._unreadable.discard(variable)
+        self._readings = len(world.readings)
+
+    def _retry(self, world: WorldModel) -> list[int]:
+        """Unreadable cells get other views, and are then avoided unless there are many."""
+        again = [variable for variable in sorted(self._unreadable) if world.looks[variable] < TRIES]
+        return again or (sorted(self._unreadable) if len(self._unreadable) > MOST_UNREADABLE else [])
+
+    def _passes(self, world: WorldModel) -> int:
+        """The looks after which a cell is trusted not to hide what is sought."""
+        return max(ceil(log(self.strategy.budget) / log(world.error_rate)), 1) if world.error_rate else 1
+
+    def _room(self) -> int:
+        return self.strategy.batch * (1 + max(self._readings - 2 * PACE, 0) // (PACE * self.strategy.batch))
+
+    def _find_player(self, world: WorldModel) -> list[int] | Finding | None:
+        if self._game:
+            return None
+        if self.start is None:
+            seen = np.flatnonzero(world.revealed == PLAYER)
+            if not len(seen):
+                return self._scan(world) or NO_PLAYER
+            prior = np.where(np.arange(len(LABELS)) == PLAYER, len(LABELS) / len(self.task), 1.0)
+            if world.doubt(seen[:1], prior)[0] > self.strategy.budget / 20:
+                return [int(seen[0])]
+            self.start = int(seen[0])
+        grid = np.full(self.task.shape, UNKNOWN)
+        grid.flat[self.start] = PLAYER
+        self._game = opening(grid, divmod(self.start, grid.shape[1]))
+        return None
+
+    def _scan(self, world: WorldModel) -> list[int]:
+        """The centre until its reading is trusted, then all other cells, pass by pass."""
+        looks, passes = world.looks[self.outward], self._passes(world)
+        looks[np.isin(self.outward, list(self._unreadable))] = passes
+        if looks[0] < passes:
+            return [int(self.outward[0])]
+        return self.outward[looks == looks.min()][: self._room()].tolist() if looks.min() < passes else []
+
+    def _widen(self) -> bool:
+        """Double the window, unless it holds the whole map. The search sees nothing outside it."""
+        assert self._game
+        if self._radius and self._window.size == len(self.task):
+            return False
+        self._radius = 2 * self._radius or RADIUS
+        part = tuple(slice(max(at - self._radius, 0), at + self._radius + 1) for at in self._game.position)
+        self._window: Ints = np.arange(len(self.task)).reshape(self.task.shape)[part].copy()
+        row, column = (at - span.start for at, span in zip(self._game.position, part, strict=True))
+        self._origin = replace(self._game, grid=self._game.grid[part], position=(row, column))
+        self._goals = goals(self._origin)
+        self._routes: tuple[Goal, int, Routes] | None = None
+        self.play = None
+        return True
+
+    def _advance(self, world: WorldModel, predictor: Predictor) -> list[int] | Finding:
+        if not self._radius or self._readings > self._window.size // 2:
+            self._widen()
+        variables = self._window.ravel()
+        grid = np.where(self._origin.grid == UNKNOWN, world.revealed[self._window], self._origin.grid)
+        game = replace(self._origin, grid=grid)
+        if self.play and (world.revealed[self._rests_on] == self._rested).all():
+            return self._confirm(world)
+        self.play = None
+        if surprises := self._surprises(world, variables[(grid.ravel() == DIAMOND)]):
+            return surprises
+        if picks := self._seek(world, predictor, game):
+            return variables[picks].tolist()
+        if play := finish(game):
+            self.play = play
+            cells = [cell for cell in sorted(play.touched) if self._origin.grid[cell] == UNKNOWN]
+            self._rests_on = np.array([self._window[cell] for cell in cells], int)
+            self._rested = world.revealed[self._rests_on]
+            return self._confirm(world)
+        return self._last_resort(world, predictor, game)
+
+    def _doubt(self, world: WorldModel, variables: Ints) -> Floats:
+        """The prior is how often each label was read in this episode, so that no library can mislead it."""
+        return world.doubt(variables, np.bincount(world.revealed + 1, minlength=len(LABELS) + 1)[1:] + 1.0)
+
+    def _surprises(self, world: WorldModel, diamonds: Ints) -> list[int]:
+        """A misread is about as common as a diamond, so each gets a second look before a route is verified.
+
+        This also exposes a reader that passed the legend test by luck.
+        """
+        return diamonds[world.looks[diamonds] == 1].tolist()
+
+    def _confirm(self, world: WorldModel) -> list[int] | Finding:
+        doubt = self._doubt(world, self._rests_on)
+        order = np.argsort(doubt, kind="stable")
+        if doubtful := self._rests_on[order[np.cumsum(doubt[order]) > self.strategy.budget]].tolist():
+            return doubtful
+        return Finding(Verdict.SUFFICIENT, risk=float(doubt.sum()), rests_on=self._rests_on)
+
+    def _seek(self, world: WorldModel, predictor: Predictor, game: Game) -> list[int]:
+        """A round of looks for the goals that are not met, as cells of the window."""
+        unmet = self._unmet(game)
+        if not unmet:
+            return []
+        variables = self._window.ravel()
+        looks, passes = world.looks[variables], self._passes(world)
+        fresh = (looks == 0) * 1.0 if passes == 1 else (looks < passes) * world.error_rate**looks
+        closed = np.isin(variables, list(self._unreadable)) if self._unreadable else np.zeros(len(variables), bool)
+        fresh[closed | (self._origin.grid.ravel() != UNKNOWN)] = 0
+        chances = predictor.probabilities(world, variables)
+        outlook = Outlook(game.grid, game.position, chances, fresh, self._novelty.ravel()[variables], closed)
+        lacking = np.isin(np.arange(len(LABELS)), [goal.material for goal, _ in unmet])
+        picks: dict[int, None] = {}
+        for goal, held in unmet:
+            hunting = not (game.grid == goal.material).any()
+            if not (hunting and self._routes and self._routes[0] is goal and self._readings < self._routes[1]):
+                self._routes = goal, self._readings + STALE, survey(outlook, goal, lacking, self.settings)
+            found = probe(outlook, goal, held, self._routes[2], self._room() - len(picks), self.settings)
+            picks.update(dict.fromkeys(found))
+            if not found or len(picks) == self._room():
+                break
+        return list(picks)
+
+    def _unmet(self, game: Game) -> list[tuple[Goal, Bools]]:
+        """Each goal that is not met, with the cells of its material that are within reach."""
+        regions: dict[bytes, Bools] = {}
+        unmet = []
+        for goal in self._goals:
+            held = game.grid == goal.material
+            if not held.any() and goal is self._goals[0]:  # No other goal matters yet.
+                return [(goal, held.ravel())]
+            if (key := goal.passable.tobytes()) not in regions:
+                regions[key] = reach(game.grid, game.position, goal.passable)
+            held &= regions[key]
+            if np.count_nonzero(held) < goal.count:
+                unmet.append((goal, held.ravel()))
+        return unmet
+
+    def _last_resort(self, world: WorldModel, predictor: Predictor, game: Game) -> list[int] | Finding:
+        """No probe helps, or there is no room to build: look around all that can be reached, nearest first."""
+        most = limit(game)
+        if most.lack and self._widen():
+            return self._advance(world, predictor)
+        looks = world.looks[self._window]
+        due = border(game.grid, most.region) & (looks == 0)
+        if not due.any():
+            if self._widen():
+                return self._advance(world, predictor)
+            due = ndimage.binary_dilation(most.region) & (looks > 0) & (looks < self._passes(world))
+        if not due.any():
+            return no_plan(most.lack)
+        nearest = np.argsort(np.abs(np.argwhere(due) - game.position).sum(1), kind="stable")
+        self._resorts += 1
+        return self._window[due][nearest[: max(self._room(), self._resorts)]].tolist()

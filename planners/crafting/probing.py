@@ -1,0 +1,125 @@
+"""Where to look for a material: anywhere, at the least expected number of reveals to find it and reach it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from pitwi.arrays import UNKNOWN, Bools, Floats, Ints
+from pitwi.planners.crafting.rules import COAL, DIAMOND, IRON, STONE, TREE, WATER, Cell, Game
+from pitwi.planners.crafting.terrain import LEAN_ORDER, Routes, stages
+from pitwi.settings import Settings
+
+PRIORITY = (DIAMOND, IRON, COAL, STONE, TREE)  # The deepest first: the others tend to turn up on the way to it.
+KNOWN_STEP = 0.02  # The price in reveals of a step over known ground, which keeps plans short.
+LEAST_CHANCE = 1e-6
+
+
+class ProbingSettings(Settings):
+    """Crafter's informed controller."""
+
+    curiosity: float = Field(1.5, ge=0)
+    """How much likelier a find is taken to be where nothing nearby has been revealed."""
+    spread: float = Field(4.0, gt=0, le=50)
+    """The distance in cells over which a reveal satisfies curiosity."""
+    detour: float = Field(4.0, ge=0)
+    """The reveals that a blocked route is taken to cost."""
+    windfall: float = Field(3.0, ge=0)
+    """The reveals saved by coming across a material that is still lacking."""
+    reach: float = Field(1.0, ge=0)
+    """The weight of the route to a cell against the reveals expected until a find."""
+    crowding: float = Field(0.5, ge=0)
+    """How strongly the probes of one batch keep apart."""
+
+
+class Goal(NamedTuple):
+    """So many cells of a material must be within reach through `passable`."""
+
+    material: int
+    count: int
+    passable: Bools
+
+
+def goals(game: Game) -> list[Goal]:
+    """What the remaining achievements demand, in the order in which to look for it."""
+    found: dict[tuple[int, bytes], Goal] = {}
+    for material in PRIORITY:
+        count = 0
+        for stage in stages(game, LEAN_ORDER, (WATER,)):
+            if stage.needs[material] > count:
+                count = int(stage.needs[material])
+                found[material, stage.passable.tobytes()] = Goal(material, count, stage.passable)
+    return list(found.values())
+
+
+class Outlook(NamedTuple):
+    """What is known and expected of each cell of a map."""
+
+    grid: Ints
+    """(rows, columns)"""
+    start: Cell
+    chances: Floats
+    """(cells, labels): label probabilities of the unrevealed cells."""
+    fresh: Floats
+    """(cells,): 1 if unrevealed, the chance of a misread if that matters, and else 0."""
+    novelty: Floats
+    """(cells,): from 1, where nothing nearby has been revealed, toward 0."""
+    closed: Bools
+    """(cells,): cells that cannot be read."""
+
+
+def survey(outlook: Outlook, goal: Goal, lacking: Bools, settings: ProbingSettings) -> Routes:
+    """Routes priced in the reveals that it would take to verify them."""
+    labels = outlook.grid.ravel()
+    surcharge = settings.detour * ~goal.passable[:-1] - settings.windfall * lacking
+    unread = np.maximum(1 + outlook.chances @ surcharge.astype(outlook.chances.dtype), 10 * KNOWN_STEP)
+    cost = np.where(labels == UNKNOWN, unread, np.where(goal.passable, KNOWN_STEP, np.inf)[labels])
+    cost[outlook.closed] = np.inf
+    return Routes(cost.reshape(outlook.grid.shape), outlook.start)
+
+
+def probe(outlook: Outlook, goal: Goal, held: Bools, routes: Routes, room: int, settings: ProbingSettings) -> list[int]:
+    """Up to `room` cells: unrevealed ones on routes to known finds, or probes for new ones, whichever is cheaper.
+
+    Args:
+        held: (cells,) the cells of the material that are within reach already.
+    """
+    labels = outlook.grid.ravel()
+    chance = np.maximum(outlook.chances[:, goal.material], LEAST_CHANCE) * outlook.fresh
+    with np.errstate(divide="ignore"):
+        effort = 1 / (chance * (1 + settings.curiosity * outlook.novelty))
+    effort[labels == goal.material] = 0
+    effort[held] = np.inf
+    way = np.where(np.isinf(routes.distance), np.inf, settings.reach * np.minimum(routes.distance, 1e9))
+    missing, picks = float(goal.count - held.sum()), list[int]()
+    while missing > 0 and len(picks) < room:
+        cell = int((effort + way).argmin())
+        if np.isinf(effort[cell] + way[cell]):
+            break
+        effort[cell] = np.inf
+        if labels[cell] == goal.material:
+            unread = np.array([step for step in routes.to(cell) if labels[step] == UNKNOWN], int)
+            open_ = outlook.chances[unread] @ goal.passable[:-1]
+            picks += [step for step in unread[np.argsort(open_, kind="stable")].tolist() if step not in picks]
+            missing -= 1
+        elif cell not in picks:
+            picks.append(cell)
+            missing -= chance[cell]
+            if len(picks) < room:
+                stamp(effort.reshape(outlook.grid.shape), cell, 1 + settings.crowding * bell(1.5))
+    return picks[:room]
+
+
+def bell(sigma: float) -> Floats:
+    """A square Gaussian with a peak of 1."""
+    line = np.exp(-0.5 * (np.arange(-int(2.5 * sigma), int(2.5 * sigma) + 1) / sigma) ** 2)
+    return np.outer(line, line)
+
+
+def stamp(field: Floats, cell: int, factors: Floats) -> None:
+    """Multiply the part of a map around a cell."""
+    row, column = divmod(cell, field.shape[1])
+    radius = len(factors) // 2
+    top, left = max(row - radius, 0), max(column - radius, 0)
+    part = field[top : row + radius + 1, left : column + radius + 1]
+    part *= factors[top - row + radius :, left - column + radius :][: part.shape[0], : part.shape[1]]
