@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import ClassVar
 
-import numpy as np
 from pydantic import Field, field_validator
 
 from pitwi.arrays import Pixels
 from pitwi.client import ModelClient
 from pitwi.costs import Cost
-from pitwi.messages import estimate_tokens
 from pitwi.protocols import Answer, Crop
 from pitwi.readers.prompting import describe, fill, show_examples
 from pitwi.readers.sheets import LEAST_SIDE, SHEET_SIDE, VIEWS, View, draw_sheet, enlarge
@@ -41,7 +39,7 @@ class VlmReader(Settings):
     views: tuple[View, ...] = Field(VIEWS, min_length=2, max_length=16)
     """`[scale, margin]` for a first look, a second look, and so on."""
     examples: bool | None = None
-    """Whether each call also shows the example sprites. By default it does if a label has no description."""
+    """Whether each call also shows the example sprites. By default it does if the domain lacks words for a label."""
 
     @field_validator("views")
     @classmethod
@@ -55,6 +53,7 @@ class VlmReader(Settings):
     def read(self, crops: Sequence[Crop], legend: Legend, model: ModelClient) -> Sequence[Answer]:
         name = partial(parse_label, names=legend.names)
         content = self.content(crops, legend)
+        model.prompts.update(self.prompts(legend))
         if len(crops) == 1:
             return [model.ask(content, name)]
         answers = model.ask(content, lambda text: parse_numbered(text, len(crops), name))
@@ -82,11 +81,7 @@ class VlmReader(Settings):
         """The wording in use, for a run's record."""
         preface = " ".join(part for part in _preface(self, legend) if isinstance(part, str))
         wording = {"examples": preface, "crop": self._question(legend, 1), "sheet": self._question(legend, "{count}")}
-        return {name: text for name, text in wording.items() if text}
-
-    def estimate(self, legend: Legend, batch: int = 1) -> int:
-        """Roughly the input tokens of one call."""
-        return estimate_tokens(self.content([Crop(np.zeros((1, 1, 3), np.uint8))] * batch, legend))
+        return {f"reader.{name}": text for name, text in wording.items() if text}
 
     def _question(self, legend: Legend, count: int | str) -> str:
         template = (self.prompt or legend.question or PROMPT) if count == 1 else self.sheet_prompt
@@ -96,6 +91,7 @@ class VlmReader(Settings):
 
 @lru_cache(maxsize=16)
 def _preface(reader: VlmReader, legend: Legend) -> tuple[str | Pixels, ...]:
-    wanted = not all(label.description for label in legend.labels) if reader.examples is None else reader.examples
+    wordless = not legend.question and not all(label.description for label in legend.labels)
+    wanted = wordless if reader.examples is None else reader.examples
     examples = show_examples(legend, reader.sheet_size) if wanted else []
     return (*examples, "The question is about the next picture.") if examples else ()
