@@ -11,13 +11,13 @@ from pitwi.arrays import Floats, Pixels
 from pitwi.client import ModelClient
 from pitwi.errors import PitwiError
 from pitwi.protocols import Answer, Crop
-from pitwi.readers.likeness import View, blemish, grain, misplaced, thumbnail
+from pitwi.readers.likeness import View, blemish, grain, middle, misplaced, renditions, thumbnail
 from pitwi.settings import Settings
 from pitwi.task import Legend
 
 SAME = 0.25  # Thumbnails nearer than this show the same sprite.
 CLOSE = 4.0  # A fit this near needs no search for a better placement.
-CONTENDERS = 8  # examples whose placement is searched
+CONTENDERS = 12  # examples whose placement is searched
 REMEMBERED = 16_000_000  # bytes of crops whose answers are kept, for each legend
 
 
@@ -36,8 +36,15 @@ class LegendReader(Settings):
         return [matcher.name(crop.pixels) for crop in crops]
 
 
+class _Example(NamedTuple):
+    label: int
+    sprite: Pixels
+    grain: float
+
+
 class _Fit(NamedTuple):
     distance: float
+    label: int
     example: int
     thumbnail: Floats
 
@@ -46,16 +53,13 @@ class Matcher:
     """Names crops for one legend, and remembers its answers."""
 
     def __init__(self, legend: Legend, settings: LegendReader) -> None:
-        self._sprites = [sprite for label in legend.labels for sprite in label.examples]
-        if not self._sprites:
+        if not any(label.examples for label in legend.labels):
             raise PitwiError("no label has example pictures, so a model must read the cells: give --model")
-        self._labels = [index for index, label in enumerate(legend.labels) for _ in label.examples]
-        self._settings = settings
+        self._legend, self._settings = legend, settings
         self._answers: dict[tuple[int, bytes], int | None] = {}
         self._bytes = 0
-        self._thumbnails = lru_cache(maxsize=32)(self._make_thumbnails)
+        self._examples = lru_cache(maxsize=32)(self._make_examples)
         self._placed = lru_cache(maxsize=96)(self._make_placed)
-        self._grain = lru_cache(maxsize=None)(lambda example: grain(self._sprites[example]))
 
     def name(self, pixels: Pixels) -> int | None:
         key = (len(pixels), pixels.tobytes())
@@ -65,56 +69,61 @@ class Matcher:
             self._bytes += pixels.size + 200
         if self._bytes > REMEMBERED:
             self._answers, self._bytes = {}, 0
-        self._answers[key] = answer = self._judge(pixels, View(*pixels.shape[:2])) if pixels.size else None
+        self._answers[key] = answer = self._judge(pixels, View(len(pixels), pixels.shape[1])) if pixels.size else None
         return answer
 
     def _judge(self, pixels: Pixels, view: View) -> int | None:
         crop = thumbnail(pixels, view)
-        thumbnails = self._thumbnails(view)
-        distances = _distance(thumbnails, crop)
-        fits = [_Fit(float(distances[e]), e, thumbnails[e]) for e in distances.argsort(kind="stable").tolist()]
-        nearest, rival = fits[0].distance, self._rival(fits)
+        examples, thumbnails = self._examples(view)
+        distances = _distance(thumbnails, crop).tolist()
+        fits = sorted(_Fit(distances[e], example.label, e, thumbnails[e]) for e, example in enumerate(examples))
+        nearest, rival = fits[0].distance, _rival(fits)
         plain = nearest < SAME or (nearest < CLOSE and (rival is None or rival.distance > 5 * nearest))
         if not plain:
             near = [fit for fit in fits[:CONTENDERS] if fit.distance < 2 * nearest + 8]
-            fits = [self._place(fit.example, crop, view) for fit in near] + fits[len(near) :]
-            fits.sort(key=lambda fit: fit.distance)
-            rival = self._rival(fits)
+            fits = sorted([self._place(fit, crop, view) for fit in near] + fits[len(near) :])
+            rival = _rival(fits)
         best = fits[0]
-        if best.distance >= SAME and not self._fits(best, crop, pixels):
+        if not self._fits(best, examples[best.example], crop, pixels):
             return None
         if rival is not None:
             apart = float(_distance(best.thumbnail[None], rival.thumbnail)[0])
             lean = rival.distance**2 - best.distance**2
             if apart < SAME + best.distance / 4 or lean < self._settings.lead * apart**2:
                 return None if view.rim or apart > CLOSE else self._judge(pixels, view._replace(rim=True))
-        return self._labels[best.example]
+        return best.label
 
-    def _rival(self, fits: list[_Fit]) -> _Fit | None:
-        """The best fit of another label than the first's."""
-        label = self._labels[fits[0].example]
-        return next((fit for fit in fits if self._labels[fit.example] != label), None)
-
-    def _fits(self, fit: _Fit, crop: Floats, pixels: Pixels) -> bool:
+    def _fits(self, fit: _Fit, example: _Example, crop: Floats, pixels: Pixels) -> bool:
         if fit.distance > self._settings.tolerance:
             return False
         if fit.distance > CLOSE and blemish(crop, fit.thumbnail) > self._settings.spot:
             return False
-        seen = grain(pixels)
-        blank = seen < 0.15 * float(fit.thumbnail[..., 0].std()) - 0.3
-        return not blank and seen < 2 * self._grain(fit.example) + self._settings.tolerance
+        blank = crop[..., 0].std() < 0.15 * middle(fit.thumbnail)[..., 0].std() - 0.2
+        return not blank and grain(pixels) < 2 * example.grain + self._settings.tolerance
 
-    def _place(self, example: int, crop: Floats, view: View) -> _Fit:
-        placed, halves = self._placed(example, view)
+    def _place(self, fit: _Fit, crop: Floats, view: View) -> _Fit:
+        """The fit of the same example where it is best placed."""
+        placed, halves = self._placed(fit.example, view)
         best = placed[(halves - placed.reshape(len(placed), -1) @ crop.ravel()).argmin()]
-        return _Fit(float(_distance(best[None], crop)[0]), example, best)
+        return fit._replace(distance=float(_distance(best[None], crop)[0]), thumbnail=best)
 
-    def _make_thumbnails(self, view: View) -> Floats:
-        return np.stack([thumbnail(sprite, view) for sprite in self._sprites])
+    def _make_examples(self, view: View) -> tuple[list[_Example], Floats]:
+        examples = [
+            _Example(index, rendition, grain(sprite))
+            for index, label in enumerate(self._legend.labels)
+            for sprite in label.examples
+            for rendition in renditions(sprite, view)
+        ]
+        return examples, np.stack([thumbnail(example.sprite, view) for example in examples])
 
     def _make_placed(self, example: int, view: View) -> tuple[Floats, Floats]:
-        placed = np.ascontiguousarray(misplaced(self._sprites[example], view))
+        placed = np.ascontiguousarray(misplaced(self._examples(view)[0][example].sprite, view))
         return placed, np.square(placed).sum((1, 2, 3)) / 2
+
+
+def _rival(fits: list[_Fit]) -> _Fit | None:
+    """The best fit of another label than the first's."""
+    return next((fit for fit in fits if fit.label != fits[0].label), None)
 
 
 @lru_cache(maxsize=4)

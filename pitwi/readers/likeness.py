@@ -7,12 +7,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image, ImageFilter
 
 from pitwi.arrays import Floats, Pixels
 
 # Luma, then two chromas at a lower weight, since JPEG keeps them at half the resolution.
 TONES = np.array([[0.299, 0.587, 0.114], [-0.135, -0.265, 0.4], [0.4, -0.335, -0.065]], np.float32).T
 MOST_SAMPLES = 12  # along a side of a thumbnail
+SMALL = 28  # pixels along a side, below which it matters how a sprite was scaled and compressed
 
 
 class View(NamedTuple):
@@ -22,6 +24,16 @@ class View(NamedTuple):
     width: int
     rim: bool = False
     """Whether to include the rim, where grid lines and neighbours intrude."""
+
+
+def renditions(sprite: Pixels, view: View) -> list[Pixels]:
+    """The sprite, and for small crops also as it looks with pixels dropped or with its colours smeared by JPEG."""
+    if min(view.height, view.width) >= SMALL or (sprite == sprite[0, 0]).all():
+        return [sprite]
+    image, size = Image.fromarray(sprite), (view.width, view.height)
+    luma, *chromas = image.resize(size, Image.Resampling.BILINEAR).convert("YCbCr").split()
+    smeared = Image.merge("YCbCr", [luma, *(chroma.filter(ImageFilter.GaussianBlur(1.8)) for chroma in chromas)])
+    return [sprite, np.asarray(image.resize(size, Image.Resampling.NEAREST)), np.asarray(smeared.convert("RGB"))]
 
 
 def thumbnail(pixels: Pixels, view: View) -> Floats:
@@ -48,8 +60,13 @@ def blemish(one: Floats, other: Floats) -> float:
 
 def grain(pixels: Pixels) -> float:
     """The contrast within a crop at its full resolution, which tells noise from grey and a blank from a texture."""
-    top, left = len(pixels) // 5, pixels.shape[1] // 5
-    return float((pixels[top : len(pixels) - top, left : pixels.shape[1] - left] @ TONES[:, 0]).std())
+    return float((middle(pixels) @ TONES[:, 0]).std())
+
+
+def middle(picture: np.ndarray) -> np.ndarray:
+    """A crop or a thumbnail without the outer quarter on each side."""
+    top, left = (len(picture) + 1) // 4, (picture.shape[1] + 1) // 4
+    return picture[top : len(picture) - top, left : picture.shape[1] - left]
 
 
 def _steepness(small: Floats) -> Floats:
@@ -65,7 +82,7 @@ def _steepness(small: Floats) -> Floats:
 @lru_cache(maxsize=256)
 def _filters(pixels: int, side: int, rim: bool, misplace: bool) -> Floats:
     """(placements, samples, pixels): tent filters that sample a row of `pixels` as a crop of `side` is sampled."""
-    samples = min(max(round(0.6 * side), 2), MOST_SAMPLES)
+    samples = min(max(round(0.5 * side), 2), MOST_SAMPLES)
     inset = 0.0 if rim else min(0.11 + 0.75 / side, 0.22)
     step = (1 - 2 * inset) / (samples + 1)
     centres = inset + step * np.arange(1, samples + 1)

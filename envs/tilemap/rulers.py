@@ -1,0 +1,145 @@
+"""Candidates for the cell size and the cell borders along one axis, from the edges in a picture."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pitwi.arrays import Floats, Ints, Pixels
+
+LEAST_PITCH = 3  # pixels
+MOST_CELLS = 1024  # along a side
+FINE = 8  # steps of the autocorrelation to a pixel
+
+
+class Ruler(NamedTuple):
+    """Cell borders at `origin + pitch * k` for every integer k."""
+
+    origin: float
+    pitch: float
+    count: int = 0
+    """If it was laid between two long edges, the cells from `origin` to the second."""
+
+    def cells(self, positions: Floats) -> Ints:
+        return np.floor((positions - self.origin) / self.pitch).astype(int)
+
+    def at(self, cells: Ints | Floats | float) -> Floats:
+        return self.origin + self.pitch * np.asarray(cells, float)
+
+    def limits(self, length: int) -> tuple[int, int]:
+        """The first cell that lies in the picture, and one past the last. A sliver may be cut off either."""
+        return int(np.ceil(-self.origin / self.pitch - 0.15)), int((length - self.origin) / self.pitch + 0.15)
+
+
+class Axis:
+    """The edges that cross a sample of a picture's rows. For its columns, pass it transposed."""
+
+    def __init__(self, pixels: Pixels) -> None:
+        height, self.length = pixels.shape[:2]
+        count = min(height, max(128, 200_000 // self.length))
+        self.rows = np.sort(np.random.default_rng(0).choice(height, count, replace=False))
+        lines = pixels[self.rows].astype(np.int16)
+        steps = np.diff(lines, axis=1, prepend=lines[:, :1])
+        sizes = np.abs(steps)
+        self.edges = np.maximum(np.maximum(sizes[..., 0], sizes[..., 1]), sizes[..., 2])
+        """(rows, length): the step in colour at the left of each pixel."""
+        self._profile = np.sqrt(self.edges, dtype=np.float32).mean(0)
+        self._ridges = self._profile - _smooth(self._profile, max(15, self.length // 64))
+        signed = (steps[..., 0] + steps[..., 1] + steps[..., 2]).clip(-90, 90).astype(np.float32)
+        self._echo = _autocorrelation(self._ridges[None]) + _autocorrelation(signed).clip(0)
+        self._least = max(LEAST_PITCH, self.length / MOST_CELLS)
+        self.begins, self.ends = self._long_edges()
+
+    def pitches(self) -> list[float]:
+        """The likeliest distances at which edges and textures repeat, with their multiples and fractions."""
+        echo = self._echo[: int(0.55 * len(self._echo))]
+        peaks = [lag / FINE for lag in _peaks(echo).tolist() if lag >= (self._least - 0.3) * FINE][:14]
+        peaks += [peak / share for peak in peaks[:2] for share in (2, 3, 4, 0.5) if peak / share >= self._least]
+        found = [self._sharpen(peak) for peak in peaks if peak < self.length]
+        ranks = [sorted(found, key=lambda p: -self.strength(p) / p**bias)[:4] for bias in (0.5, 0.15)]
+        chosen: list[float] = []
+        for pitch in [*ranks[0], *ranks[1], *found[:2]]:
+            if all(abs(pitch - other) > 0.02 * pitch for other in chosen):
+                chosen.append(pitch)
+        return chosen
+
+    def strength(self, pitch: float) -> float:
+        """How alike the picture is to itself when moved by any number of cells."""
+        return float(self._comb(np.array([pitch]))[0])
+
+    def spanning(self, count: int) -> list[Ruler]:
+        """Every way to fit `count` cells between two long edges that are far apart."""
+        spans = [(begin, end - begin) for begin in self.begins for end in self.ends if end - begin >= count]
+        widest = max((end - begin for begin in self.begins[1:] for end in self.ends[1:]), default=0)
+        return [Ruler(begin, span / count, count) for begin, span in spans if span >= 0.6 * widest]
+
+    def rulers(self, pitch: float) -> list[Ruler]:
+        """Ways to lay cells of about this size: between two long edges, from one, or along repeated edges."""
+        pairs = []
+        for begin in self.begins:
+            for end in self.ends:
+                count = round((end - begin) / pitch)
+                miss = abs(end - begin - count * pitch)
+                if count > 0 and miss <= max(1.5, 0.2 * pitch):
+                    pairs.append((round(miss / 1.5), -count, Ruler(begin, (end - begin) / count, count)))
+        bins = max(round(pitch), 1)
+        folded = np.bincount(np.rint(np.arange(self.length) / pitch * bins).astype(int) % bins, self._ridges, bins)
+        phases = (np.argsort(-folded)[:2] * pitch / bins).tolist()
+        laid = [ruler for *_, ruler in sorted(pairs)[:6]]
+        # Grid lines widen a span by one line, and have an edge on each side. The border is in their middle.
+        centred = [ruler.origin + (ruler.pitch - pitch) * ruler.count / 2 for ruler in laid[:2]]
+        centred.append(phases[0] + ((phases[-1] - phases[0] + pitch / 2) % pitch - pitch / 2) / 2)
+        for origin in [*centred, *phases, *self.begins[:3], *self.ends[:3]]:
+            middle = (self.length / 2 - origin) // pitch * pitch + origin
+            if not any(_coincide(Ruler(middle, pitch), other, self.length) for other in laid):
+                laid.append(Ruler(middle, pitch))
+        return laid
+
+    def _sharpen(self, pitch: float) -> float:
+        nearby = pitch + np.arange(-0.6, 0.6, max(0.2 * pitch / self.length, 0.002))
+        return float(nearby[self._comb(nearby).argmax()])
+
+    def _comb(self, pitches: Floats) -> Floats:
+        multiples = np.arange(1, min(max(int(self.length / pitches[0]), 2), 200))
+        lags = np.rint(pitches[:, None] * multiples * FINE).astype(int)
+        return self._echo[lags.clip(0, len(self._echo) - 1)].mean(1)
+
+    def _long_edges(self) -> tuple[list[int], list[int]]:
+        """Where the map may begin and end, outermost first: at the picture's edge, or at one of the first long ones."""
+        share = np.minimum(self.edges, 24).mean(0) + 0.01 * self.edges.mean(0)
+        peaks = _peaks(np.pad(share, (0, 1)))
+        long = [
+            at
+            for at in peaks.tolist()
+            if share[at] >= 0.4 * share.max() and share[at] >= share[max(at - 4, 0) : at + 5].max()
+        ]
+        faint = np.flatnonzero(self.edges.max(0) > 40).tolist()
+        begins = {0, *sorted(long)[:3], *faint[:1]}
+        ends = {self.length, *sorted(long)[-3:], *faint[-1:]}
+        return sorted(begins), sorted(ends, reverse=True)
+
+
+def _coincide(one: Ruler, other: Ruler, length: int) -> bool:
+    drift = abs(one.pitch - other.pitch) * length / one.pitch
+    return drift < 0.8 and (one.origin - other.origin + 0.4) % other.pitch < 0.8
+
+
+def _smooth(values: Floats, width: int) -> Floats:
+    half = width // 2
+    return np.convolve(np.pad(values, half, mode="edge"), np.full(2 * half + 1, 1 / (2 * half + 1)), "valid")
+
+
+def _autocorrelation(lines: Floats) -> Floats:
+    """(length * FINE,): the lines' autocorrelation, slightly blurred so that a pitch need not be a whole number."""
+    length = lines.shape[1]
+    size = 1 << (2 * length - 1).bit_length()
+    spectrum = np.fft.rfft(lines, size)
+    power = (spectrum.real**2 + spectrum.imag**2).sum(0) * np.exp(-8 * np.fft.rfftfreq(size) ** 2)
+    echo = np.fft.irfft(power, size * FINE)[: length * FINE]
+    return echo / (echo[0] + 1e-9)
+
+
+def _peaks(values: Floats) -> Ints:
+    """The positive local maxima, highest first."""
+    inner = values[1:-1]
+    found = 1 + np.flatnonzero((inner > values[:-2]) & (inner >= values[2:]) & (inner > 0))
+    return found[np.argsort(-values[found], kind="stable")]

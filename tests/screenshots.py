@@ -1,0 +1,117 @@
+"""Tile maps drawn in several styles, and the things that happen to screenshots."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from pitwi import Label, Legend
+
+NAMES = {".": "floor", "#": "wall", "S": "player", "G": "exit"}
+STYLES = ("flat", "marks", "bricks", "speckled")
+
+
+def sprites(style, size=24):
+    """A sprite for each letter. Only `flat` and `marks` have no texture, and none has a border."""
+    rng = np.random.default_rng(1)
+    colours = {".": (255, 255, 255), "#": (0, 0, 0), "S": (30, 170, 60), "G": (220, 40, 40)}
+    if style != "flat":
+        colours |= {".": (214, 200, 160), "#": (110, 70, 60)}
+    drawn = {}
+    for letter, colour in colours.items():
+        image = Image.new("RGB", (size, size), colour if style == "flat" or letter == "#" else colours["."])
+        if style == "speckled":
+            specks = Image.fromarray(rng.integers(0, 255, (8, 8), np.uint8)).resize(image.size, Image.NEAREST)
+            image = Image.blend(image, specks.convert("RGB"), 0.25)
+        pen, near, far = ImageDraw.Draw(image), size // 5, size - 1 - size // 5
+        if style == "bricks" and letter == "#":
+            for course in range(4):
+                top = course * size // 4
+                pen.line([0, top, size, top], (190, 180, 170))
+                for x in (course % 2 * size // 4, size // 2 + course % 2 * size // 4):
+                    pen.line([x, top, x, top + size // 4], (190, 180, 170))
+        if style != "flat" and letter in "SG":
+            (pen.ellipse if letter == "S" else pen.rectangle)([near, near, far, far], colour)
+        drawn[letter] = np.asarray(image)
+    return drawn
+
+
+def legend_of(drawn, examples=True):
+    return Legend(tuple(Label(NAMES[c], (drawn[c],) if examples else (), NAMES[c]) for c in NAMES))
+
+
+def random_map(shape, seed, walls=0.28, ring=False):
+    rng = np.random.default_rng(seed)
+    cells = np.where(rng.random(np.subtract(shape, 2 * ring)) < walls, "#", ".")
+    cells.flat[rng.choice(cells.size, 2, replace=False)] = ["S", "G"]
+    return ["".join(row) for row in np.pad(cells, int(ring), constant_values="#")]
+
+
+def draw(rows, drawn, line=0, between=True, colour=(90, 90, 90)):
+    """The map, with grid lines between the sprites or over them."""
+    gap = line * between
+    height, width = np.add(next(iter(drawn.values())).shape[:2], gap)
+    pixels = np.full((len(rows) * height + gap, len(rows[0]) * width + gap, 3), colour, np.uint8)
+    for r, row in enumerate(rows):
+        for c, letter in enumerate(row):
+            pixels[r * height + gap : (r + 1) * height, c * width + gap : (c + 1) * width] = drawn[letter]
+    for offset in range(line):
+        pixels[offset::height] = pixels[:, offset::width] = colour
+    return Image.fromarray(pixels)
+
+
+def scaled(image, factor, resample=Image.BICUBIC):
+    return image.resize((round(image.width * factor), round(image.height * factor)), resample)
+
+
+def jpeg(image, quality=70):
+    file = io.BytesIO()
+    image.convert("RGB").save(file, "JPEG", quality=quality)
+    return Image.open(file)
+
+
+def framed(image, margins=(23, 41, 37, 11), colour=(240, 240, 240), title=False):
+    """The image within margins (left, top, right, bottom), perhaps under a window's title bar."""
+    left, top, right, bottom = margins
+    bar = 26 * title
+    canvas = Image.new("RGB", (image.width + left + right, image.height + top + bottom + bar), colour)
+    canvas.paste(image, (left, top + bar))
+    if title:
+        pen = ImageDraw.Draw(canvas)
+        pen.rectangle([0, 0, canvas.width, bar - 1], (50, 60, 110))
+        pen.text((8, 7), "Level 12 - moves: 0", (255, 255, 255))
+    return canvas
+
+
+def fewest_steps(rows, walls="#H"):
+    """The length of a shortest plan, or `None`."""
+    frontier, seen, steps = {_find(rows, "S")}, set(), 0
+    while frontier and _find(rows, "G") not in frontier:
+        seen |= frontier
+        around = {(r + dr, c + dc) for r, c in frontier for dr, dc in MOVES.values()} - seen
+        frontier = {(r, c) for r, c in around if _open(rows, r, c, walls)}
+        steps += 1
+    return steps if frontier else None
+
+
+def is_best(rows, plan, walls="#H"):
+    """Whether a plan is safe and shortest, or is rightly `None`."""
+    if plan is None:
+        return fewest_steps(rows, walls) is None
+    r, c = _find(rows, "S")
+    for step in plan:
+        r, c = r + MOVES[step][0], c + MOVES[step][1]
+        if not _open(rows, r, c, walls):
+            return False
+    return rows[r][c] == "G" and len(plan) == fewest_steps(rows, walls)
+
+
+MOVES = {"left": (0, -1), "down": (1, 0), "right": (0, 1), "up": (-1, 0)}
+
+
+def _find(rows, letter):
+    return divmod("".join(rows).index(letter), len(rows[0]))
+
+
+def _open(rows, r, c, walls):
+    return 0 <= r < len(rows) and 0 <= c < len(rows[0]) and rows[r][c] not in walls
