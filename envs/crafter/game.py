@@ -6,7 +6,6 @@ maps by [x, y]; all that leaves this module is [row, column].
 
 from collections.abc import Sequence
 
-import numpy as np
 from crafter import constants, engine, objects, worldgen
 
 from pitwi.arrays import Ints

@@ -10,6 +10,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from pitwi.arrays import Ints
+from pitwi.domain import instance_seed
 from pitwi.envs.crafter.game import generate
 from pitwi.errors import PitwiError
 from pitwi.planners.crafting.planner import finish
@@ -44,7 +45,7 @@ def shared_map(size: int, seed: int, episode: int) -> Ints:
     with suppress(PitwiError, LookupError, TypeError, ValueError, zlib.error):  # zlib checks a sum.
         cells = zlib.decompress(base64.b64decode(read_json(path, FORMAT, VERSION)["cells"]))
         return np.frombuffer(cells, np.uint8).reshape(size, size).astype(int)
-    grid = draw_map(size, np.random.default_rng([seed, episode]))
+    grid = draw_map(size, np.random.default_rng(instance_seed(seed, episode)))
     packed = base64.b64encode(zlib.compress(grid.astype(np.uint8).tobytes())).decode()
     with suppress(OSError, PitwiError):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -5,17 +5,17 @@ import numpy as np
 from pitwi.arrays import UNKNOWN, Bools, Ints
 from pitwi.domain import Strategy
 from pitwi.planners.crafting.planner import finish, opening
+from pitwi.planners.crafting.player import PlayerSearch, Step, no_plan
 from pitwi.planners.crafting.rules import ACHIEVEMENTS, PLAYER, Game
-from pitwi.planners.crafting.search import NO_PLAYER, Search, no_plan
 from pitwi.planners.crafting.terrain import border, limit, reach, stages, stock
-from pitwi.protocols import LOOK_MORE, Finding, Predictor, Variables, Verdict
+from pitwi.protocols import Finding, Predictor, Verdict
 from pitwi.task import Task
 from pitwi.world import WorldModel
 
 TIE = 1e-9  # Scores this close to the best are equal, so that rounding decides nothing.
 
 
-class FrontierSearch(Search):
+class FrontierSearch(PlayerSearch):
     """Reveals the frontier cell likeliest to hold what the current task lacks, and trusts every reading.
 
     The frontier is the unknown cells next to those that the player can walk to or mine with the tools made so far.
@@ -27,52 +27,37 @@ class FrontierSearch(Search):
         self._known: Ints = np.full(len(task), UNKNOWN)
         self._stages = stages(Game(self._known, (0, 0)), ACHIEVEMENTS)
         self._through = self._stages[0].passable
-        self._wanted: list[int] = []
-        self._changes = self._imputations = self._scanned = 0
+        self._changes = self._imputations = 0
         self._stale = True
         self._retry_at, self._patience = 0, 1
 
-    def check(self, world: WorldModel, predictor: Predictor) -> Finding:
-        if self.start is None:
-            return self._find_player(world, predictor)
+    def _advance(self, world: WorldModel, predictor: Predictor) -> Step:
+        assert self.start is not None
         self._update(world)
-        while self._stages and not (lack := self._have < self._stages[0].needs).any():
+        while self._stages and (self._have >= self._stages[0].needs).all():
             self._stages.pop(0)
             if self._stages:
                 self._widen(self._stages[0].passable)
-        self._wanted = np.flatnonzero(lack).tolist() if self._stages else []
         exhausted = not self._frontier.any()
-        if exhausted or (not self._stages and len(world.readings) >= self._retry_at):
+        if exhausted or (not self._stages and self._readings >= self._retry_at):
             game = opening(self._known.reshape(self.task.shape), divmod(self.start, self.task.shape[1]))
             if play := finish(game):
-                self.play = play
+                self.actions = play.actions
                 return Finding(Verdict.SUFFICIENT)
-            self._retry_at, self._patience = len(world.readings) + self._patience, self._patience * 2
-            if exhausted:  # The last resort: bridge water and lava, and take the tasks in any order.
+            self._retry_at, self._patience = self._readings + self._patience, self._patience * 2
+            if exhausted:  # The last resort: bridge water and lava, and make the pickaxes before the swords.
                 most = limit(game)
                 self._widen(most.passable)
                 if not self._frontier.any():
                     return no_plan(most.lack)
-        return LOOK_MORE
+        return [self._rerank(world, predictor)]
 
-    def choose(self, world: WorldModel, predictor: Predictor) -> Variables:
-        if self.start is None:
-            return [int(self.outward[self._scanned])]
+    def _rerank(self, world: WorldModel, predictor: Predictor) -> int:
         cells = self._frontier.nonzero()[0]
-        scores = predictor.probabilities(world, cells)[:, self._wanted].sum(1)
-        best = cells[scores >= scores.max() - TIE]
-        return [int(best[self.strategy.rng.integers(len(best))])]
-
-    def _find_player(self, world: WorldModel, predictor: Predictor) -> Finding:
-        while self._scanned < len(self.task):
-            variable = int(self.outward[self._scanned])
-            if world.revealed[variable] == UNKNOWN:
-                return LOOK_MORE
-            if world.revealed[variable] == PLAYER:
-                self.start = variable
-                return self.check(world, predictor)
-            self._scanned += 1
-        return NO_PLAYER
+        if self._stages:
+            scores = predictor.probabilities(world, cells)[:, self._have < self._stages[0].needs].sum(1)
+            cells = cells[scores >= scores.max() - TIE]
+        return int(cells[self.strategy.rng.integers(len(cells))])
 
     def _widen(self, passable: Bools) -> None:
         if (passable > self._through).any():

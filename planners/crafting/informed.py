@@ -1,30 +1,26 @@
 """Our controller: probe anywhere for what is lacking, verify routes lazily, and confirm what the plan rests on."""
 
 from dataclasses import replace
-from math import ceil, log
 
 import numpy as np
 from scipy import ndimage
 
 from pitwi.arrays import UNKNOWN, Bools, Floats, Ints
 from pitwi.domain import Strategy
-from pitwi.loop import TRIES
 from pitwi.planners.crafting.planner import finish, opening
+from pitwi.planners.crafting.player import PlayerSearch, Step, no_plan
 from pitwi.planners.crafting.probing import Goal, Outlook, ProbingSettings, bell, goals, probe, stamp, survey
 from pitwi.planners.crafting.rules import DIAMOND, LABELS, PLAYER, Game
-from pitwi.planners.crafting.search import NO_PLAYER, Search, no_plan
 from pitwi.planners.crafting.terrain import Routes, border, limit, reach
-from pitwi.protocols import LOOK_MORE, Finding, Predictor, Variables, Verdict
+from pitwi.protocols import Finding, Predictor, Verdict
 from pitwi.task import Task
 from pitwi.world import WorldModel
 
 RADIUS = 40  # of the first window around the player. It doubles as needed, so a large map costs no more time.
-MOST_UNREADABLE = 16  # cells to steer clear of before the picture is refused
 STALE = 24  # reveals for which routes may be reused while they only steer probes
-PACE = 400  # After this many reveals a round takes one more, which keeps a search of the whole map near linear.
 
 
-class InformedSearch(Search):
+class InformedSearch(PlayerSearch):
     """Patterns decide only where to look: every cell that the plan touches is revealed, whatever the risk.
 
     Args:
@@ -35,73 +31,24 @@ class InformedSearch(Search):
         super().__init__(task, strategy)
         self.settings = ProbingSettings.parse(strategy.settings, "controller")
         self._game = game
+        if game:
+            self.start = int(np.ravel_multi_index(game.position, task.shape))
         self._novelty, self._sated = np.ones(task.shape), 1 - 0.5 * bell(self.settings.spread)
-        self._unreadable: set[int] = set()
-        self._readings = self._radius = self._resorts = 0
-        self._next: Variables = ()
+        self._radius = self._resorts = 0
 
-    def check(self, world: WorldModel, predictor: Predictor) -> Finding:
-        self._note(world)
-        step = self._retry(world) or self._find_player(world) or self._advance(world, predictor)
-        if isinstance(step, list):
-            self._next = step
-            return LOOK_MORE
-        if step.verdict is Verdict.NO_PLAN and self._unreadable:  # The loop will name the cell.
-            self._next = [min(self._unreadable)]
-            return LOOK_MORE
-        return step
+    def _note(self, world: WorldModel, variable: int) -> None:
+        super()._note(world, variable)
+        stamp(self._novelty, variable, self._sated)
 
-    def choose(self, world: WorldModel, predictor: Predictor) -> Variables:
-        return self._next
-
-    def _note(self, world: WorldModel) -> None:
-        for variable, *_ in world.readings[self._readings :]:
-            stamp(self._novelty, variable, self._sated)
-            if world.revealed[variable] == UNKNOWN:
-                self._unreadable.add(variable)
-            else:
-                self._unreadable.discard(variable)
-        self._readings = len(world.readings)
-
-    def _retry(self, world: WorldModel) -> list[int]:
-        """Unreadable cells get other views, and are then avoided unless there are many."""
-        again = [variable for variable in sorted(self._unreadable) if world.looks[variable] < TRIES]
-        return again or (sorted(self._unreadable) if len(self._unreadable) > MOST_UNREADABLE else [])
-
-    def _passes(self, world: WorldModel) -> int:
-        """The looks after which a cell is trusted not to hide what is sought."""
-        return max(ceil(log(self.strategy.budget) / log(world.error_rate)), 1) if world.error_rate else 1
-
-    def _room(self) -> int:
-        return self.strategy.batch * (1 + max(self._readings - 2 * PACE, 0) // (PACE * self.strategy.batch))
-
-    def _find_player(self, world: WorldModel) -> list[int] | Finding | None:
-        if self._game:
-            return None
-        if self.start is None:
-            seen = np.flatnonzero(world.revealed == PLAYER)
-            if not len(seen):
-                return self._scan(world) or NO_PLAYER
-            prior = np.where(np.arange(len(LABELS)) == PLAYER, len(LABELS) / len(self.task), 1.0)
-            if world.doubt(seen[:1], prior)[0] > self.strategy.budget / 20:
-                return [int(seen[0])]
-            self.start = int(seen[0])
+    def _opening(self) -> Game:
+        assert self.start is not None
         grid = np.full(self.task.shape, UNKNOWN)
         grid.flat[self.start] = PLAYER
-        self._game = opening(grid, divmod(self.start, grid.shape[1]))
-        return None
-
-    def _scan(self, world: WorldModel) -> list[int]:
-        """The centre until its reading is trusted, then all other cells, pass by pass."""
-        looks, passes = world.looks[self.outward], self._passes(world)
-        looks[np.isin(self.outward, list(self._unreadable))] = passes
-        if looks[0] < passes:
-            return [int(self.outward[0])]
-        return self.outward[looks == looks.min()][: self._room()].tolist() if looks.min() < passes else []
+        return opening(grid, divmod(self.start, grid.shape[1]))
 
     def _widen(self) -> bool:
         """Double the window, unless it holds the whole map. The search sees nothing outside it."""
-        assert self._game
+        self._game = self._game or self._opening()
         if self._radius and self._window.size == len(self.task):
             return False
         self._radius = 2 * self._radius or RADIUS
@@ -111,24 +58,23 @@ class InformedSearch(Search):
         self._origin = replace(self._game, grid=self._game.grid[part], position=(row, column))
         self._goals = goals(self._origin)
         self._routes: tuple[Goal, int, Routes] | None = None
-        self.play = None
         return True
 
-    def _advance(self, world: WorldModel, predictor: Predictor) -> list[int] | Finding:
+    def _advance(self, world: WorldModel, predictor: Predictor) -> Step:
         if not self._radius or self._readings > self._window.size // 2:
             self._widen()
         variables = self._window.ravel()
         grid = np.where(self._origin.grid == UNKNOWN, world.revealed[self._window], self._origin.grid)
         game = replace(self._origin, grid=grid)
-        if self.play and (world.revealed[self._rests_on] == self._rested).all():
+        if self.actions and (world.revealed[self._rests_on] == self._rested).all():
             return self._confirm(world)
-        self.play = None
+        self.actions = []
         if surprises := self._surprises(world, variables[(grid.ravel() == DIAMOND)]):
             return surprises
         if picks := self._seek(world, predictor, game):
             return variables[picks].tolist()
         if play := finish(game):
-            self.play = play
+            self.actions = play.actions
             cells = [cell for cell in sorted(play.touched) if self._origin.grid[cell] == UNKNOWN]
             self._rests_on = np.array([self._window[cell] for cell in cells], int)
             self._rested = world.revealed[self._rests_on]
@@ -146,7 +92,7 @@ class InformedSearch(Search):
         """
         return diamonds[world.looks[diamonds] == 1].tolist()
 
-    def _confirm(self, world: WorldModel) -> list[int] | Finding:
+    def _confirm(self, world: WorldModel) -> Step:
         doubt = self._doubt(world, self._rests_on)
         order = np.argsort(doubt, kind="stable")
         if doubtful := self._rests_on[order[np.cumsum(doubt[order]) > self.strategy.budget]].tolist():
@@ -192,7 +138,7 @@ class InformedSearch(Search):
                 unmet.append((goal, held.ravel()))
         return unmet
 
-    def _last_resort(self, world: WorldModel, predictor: Predictor, game: Game) -> list[int] | Finding:
+    def _last_resort(self, world: WorldModel, predictor: Predictor, game: Game) -> Step:
         """No probe helps, or there is no room to build: look around all that can be reached, nearest first."""
         most = limit(game)
         if most.lack and self._widen():
