@@ -21,7 +21,11 @@ import numpy as np
 from PIL import Image
 
 from pitwi.client import ModelClient, ModelSettings
+from pitwi.protocols import Crop
 from pitwi.readers.sheets import CAPTION, FRAME, GROUND
+from pitwi.readers.vlm import VlmReader
+from pitwi.reveal import Eye, Misreads
+from pitwi.task import Label, Legend
 
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 7  # what every reply reports
 
@@ -119,6 +123,25 @@ class Looker:
 
 def _thumbnail(pixels):
     return np.asarray(Image.fromarray(pixels).resize((8, 8), Image.Resampling.BOX), float)
+
+
+def colour_legend():
+    colours = {"red": (250, 0, 0), "green": (0, 250, 0), "blue": (0, 0, 250), "white": (250, 250, 250)}
+    return Legend(
+        tuple(Label(name, (np.full((8, 8, 3), rgb, np.uint8),), f"a {name} square") for name, rgb in colours.items())
+    )
+
+
+def make_eye(model, batch=1, reader=None, seed=0, **misreads):
+    eye = Eye(reader or VlmReader(), ModelClient(ModelSettings.parse(model)), Misreads(**misreads), (seed,))
+    eye.batch = batch
+    return eye
+
+
+def read_colours(model):
+    """Work for another process, which can import this module but not a test's."""
+    legend = colour_legend()
+    return make_eye(model).read([Crop(label.examples[0]) for label in legend.labels] * 5, legend, None)
 
 
 class FakeServer:
