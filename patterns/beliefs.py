@@ -6,11 +6,7 @@ from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, entropy
 from pitwi.patterns.laws import each_once
 from pitwi.patterns.tuples import NOVELTY, TupleSet
 
-import os
-
-IDENTITY = float(
-    os.environ.get("IDENTITY", 0.05)
-)  # How much a look's worth counts what it tells about the tuple, beside what it tells about the claim.
+IDENTITY = 0.05  # The weight of what a look tells about the tuple, beside what it tells about the claim.
 
 
 class Beliefs:
@@ -27,13 +23,13 @@ class Beliefs:
         sums: (rotations,) the likelihood of each sum of rotations, where the laws may hold.
     """
 
-    def __init__(self, known: TupleSet, groups: Ints, base: Floats, twins: float) -> None:
-        self.known, self.groups = known, groups
+    def __init__(self, known: TupleSet, groups: Ints, base: Floats, twins: float, laws: bool = True) -> None:
+        self.known, self.groups, self.base = known, groups, base
         self._turns = len(known.family.rotations)
         self.never_seen = len(known) * self._turns
         self.emissions = known.emissions(base, twins)
         self._members = np.flatnonzero(known.members)
-        self._lawful = known.laws.once > 0 and len(self._members) == len(groups)
+        self._lawful = laws and known.laws.once > 0 and len(self._members) == len(groups)
         if self._lawful:
             exact = known.emissions(base, 0)[:-1].reshape(len(known), self._turns, *self.emissions.shape[1:])
             self.emissions = np.concatenate([self.emissions, *exact[self._members]])
@@ -53,7 +49,11 @@ class Beliefs:
 
     def tuple_chances(self) -> Floats:
         """(groups, tuples, rotations): the posterior, with the exact rows folded into the others."""
-        chances = self.rows[:, : self.never_seen].reshape(len(self.groups), -1, self._turns).copy()
+        chances = (
+            self.rows[:, : self.never_seen]
+            .reshape(len(self.groups), self.never_seen // self._turns, self._turns)
+            .copy()
+        )
         if self._lawful:
             chances[:, self._members] += self.rows[:, self.never_seen + 1 :].reshape(len(self.groups), -1, self._turns)
         return chances

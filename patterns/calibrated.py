@@ -1,6 +1,6 @@
 """Our predictor for tiles and cubies: a calibrated posterior over learned tuples, with weight on "never seen"."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.domain import Learning
 from pitwi.patterns.beliefs import Beliefs, locate
 from pitwi.patterns.tuple_file import dump_sets, load_sets
-from pitwi.patterns.tuple_learning import SURE, learn_from, strangers
+from pitwi.patterns.tuple_learning import SURE, learn_from, stranger
 from pitwi.patterns.tuples import Family, TupleSet
 from pitwi.protocols import Claim, Doubt, Finding, Library, Predictor, Variables
 from pitwi.settings import Settings
@@ -23,13 +23,13 @@ RETRY_EVERY = 8
 
 
 class CalibratedSettings(Settings):
-    twins: float = Field(0.02, ge=0, le=1)
+    twins: float = Field(0.0005, ge=0, le=1)
     """The prior, for each place of a tuple, that an unnoticed twin differs there."""
-    change: float = Field(0.001, gt=0, le=1)
+    change: float = Field(0.0005, gt=0, le=1)
     """The prior that the world has changed since the last episode."""
     spot_checks: int = Field(1, ge=0)
     """Imputed facts that are read all the same in each episode."""
-    lessons: int = Field(3, ge=0)
+    lessons: int = Field(6, ge=0)
     """Groups that fit no known tuple and are read whole in an episode, only to learn them."""
     fading: float = Field(0.97, gt=0, le=1)
     """What is left of a sighting's weight after one more episode."""
@@ -76,15 +76,16 @@ class CalibratedLibrary(Library):
     def dump(self, memory: bool = False) -> dict[str, Any]:
         state = dump_sets(self.sets, self.legend)
         if memory:
-            state["memory"] = {"episodes": self.episodes, "novelty": [known.novelty.tolist() for known in self.sets]}
+            sets = [(known.novelty.tolist(), known.recent.tolist()) for known in self.sets]
+            state["memory"] = {"episodes": self.episodes, "sets": sets}
         return state
 
     def load(self, state: dict[str, Any]) -> None:
         self.sets = load_sets(state, [known.family for known in self.sets], self.legend)
         if memory := state.get("memory"):
             self.episodes = memory["episodes"]
-            for known, novelty in zip(self.sets, memory["novelty"], strict=True):
-                known.novelty = np.array(novelty)
+            for known, (novelty, recent) in zip(self.sets, memory["sets"], strict=True):
+                known.novelty, known.recent = np.array(novelty), np.reshape(recent, (-1, *known.recent.shape[1:]))
             return
         for known in self.sets:
             if len(known):
@@ -112,7 +113,7 @@ class CalibratedPredictor(Predictor):
             self._marginals[beliefs.groups] = beliefs.marginals
         self._seen = 0
         self._spot_checks = self._settings.spot_checks if library.learning.risk else 0
-        self._lessons: list[tuple[Beliefs, int]] | None = None
+        self._lessons, self._lesson = self._choose_lessons(), np.zeros(0, int)
 
     def update(self, world: WorldModel) -> list[Beliefs]:
         if self._seen < len(world.changes):
@@ -160,28 +161,25 @@ class CalibratedPredictor(Predictor):
             self._spot_checks -= 1
             if len(check := self._spot_check(world, np.asarray(finding.rests_on, int))):
                 return check
-        if self._lessons is None:
-            self._lessons = self._choose_lessons(world)
-        cells = [beliefs.groups[group] for beliefs, group in self._lessons]
-        wanted = np.concatenate(cells) if cells else np.zeros(0, int)
-        # What is learned outlasts the episode, so it is read until a misread is unlikely.
-        return wanted[world.doubt(wanted, self._beneath.diagonal() + 1e-3) > 1 - SURE]
+        # What is learned outlasts the episode, so a lesson is read until a misread is unlikely.
+        while not (unsure := world.doubt(self._lesson, self._beneath.diagonal() + 1e-3) > 1 - SURE).any():
+            if (lesson := next(self._lessons, None)) is None:
+                return ()
+            self._lesson = lesson
+        return self._lesson[unsure]
 
     def _spot_check(self, world: WorldModel, rests_on: Ints) -> Variables:
-        """The least sure imputation in the groups that the plan touches. The families take turns."""
-        turn = (self._library.episodes + self._spot_checks) % len(self._families)
-        beliefs, places = self._families[turn], self._places[turn][rests_on]
-        near = beliefs.groups[np.unique(places[places != UNKNOWN] // beliefs.groups.shape[1])].ravel()
-        near = near[(near != UNKNOWN) & (world.looks[near] == 0) & (world.revealed[near] == UNKNOWN)]
-        sure = self._marginals[near].max(1)
-        near, sure = near[sure > 0.99], sure[sure > 0.99]
-        return near[np.argsort(sure, kind="stable")[:1]]
+        """The least sure imputation that the plan rests on. The families take turns."""
+        places = self._places[(self._library.episodes + self._spot_checks) % len(self._places)]
+        imputed = rests_on[(places[rests_on] != UNKNOWN) & (world.revealed[rests_on] == UNKNOWN)]
+        return imputed[np.argsort(self._marginals[imputed].max(1), kind="stable")[:1]]
 
-    def _choose_lessons(self, world: WorldModel) -> list[tuple[Beliefs, int]]:
-        lessons = []
+    def _choose_lessons(self) -> Iterator[Ints]:
+        """The variables of one strange group after another, each chosen in the light of those before."""
         for beliefs in self._families if self._library.learning.learn else []:
             count = self._settings.lessons
             if (beliefs.known.sightings < 2).sum() >= UNPROVEN:  # This world seems to have no such patterns.
                 count = min(count, self._library.episodes % RETRY_EVERY == 0)
-            lessons += [(beliefs, int(group)) for group in strangers(beliefs, world, self._library.ground)[:count]]
-        return lessons
+            for _ in range(count):
+                if (group := stranger(beliefs)) is not None:
+                    yield beliefs.groups[group]

@@ -1,35 +1,46 @@
 """What a set of tuples learns from a finished episode."""
 
-from collections.abc import Collection, Mapping
-
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Bools, Ints
+from pitwi.arrays import UNKNOWN, Bools, Floats
 from pitwi.patterns.beliefs import Beliefs
 from pitwi.patterns.laws import MOST_GROUPS
-from pitwi.world import WorldModel
 
 SURE = 0.995  # A place is settled when its readings alone make one label this likely.
+RECENT = 32  # Groups whose readings are kept, to judge new tuples by.
+REPLAY_DOUBT = 0.02
 NAMED = 0.9  # A group counts as a sighting of a tuple that is this likely.
 
 
-def strangers(beliefs: Beliefs, world: WorldModel, ground: Mapping[int, Collection[int]]) -> Ints:
-    """The groups that fit no known tuple and could be read whole, the quickest to finish first."""
-    read = world.revealed[beliefs.groups]
-    hidden = np.isin(read, [label for label, beneath in ground.items() if len(beneath) > 1])
-    whole = ((beliefs.groups != UNKNOWN) & ~hidden).all(1)
+def stranger(beliefs: Beliefs) -> int | None:
+    """The group that is quickest to read whole, of those that fit neither a known tuple nor a group just read."""
+    possible = beliefs.likelihoods > 0.5
+    touched, settled = _touched(beliefs), _settled(beliefs)
     fits = beliefs.place_fits[:, : beliefs.never_seen].min(-1) > 0.5
-    explained = (beliefs.tuple_chances().reshape(fits.shape) * fits).sum(1)
-    groups = np.flatnonzero(whole & (explained < 0.1) & (read != UNKNOWN).any(1))
-    return groups[np.argsort((read[groups] == UNKNOWN).sum(1), kind="stable")]
+    strange = (beliefs.tuple_chances().reshape(fits.shape) * fits).sum(1) < 0.1
+    covered = touched & (possible.sum(-1) > 1)
+    strange &= touched.any(1) & ~settled.all(1) & ((beliefs.groups != UNKNOWN) & ~covered).all(1)
+    groups = np.flatnonzero(strange)
+    for whole in np.unique(beliefs.likelihoods[settled.all(1)].argmax(-1), axis=0):
+        groups = groups[~possible[groups[:, None], np.arange(len(whole)), whole].all(1)]
+    return int(groups[touched[groups].sum(1).argmax()]) if len(groups) else None
+
+
+def _touched(beliefs: Beliefs) -> Bools:
+    """(groups, places): where anything was read. Labels that only cover a place do not count."""
+    return beliefs.likelihoods[..., beliefs.base > 0].min(-1) < 0.5
+
+
+def _settled(beliefs: Beliefs) -> Bools:
+    return beliefs.likelihoods.sum(-1) < 1 / SURE
 
 
 def learn_from(beliefs: Beliefs, fading: float, most: int) -> None:
     """Count sightings and confirmations, add the tuples that were read whole, and keep the laws' record."""
     known, rotations = beliefs.known, beliefs.known.family.rotations
     labels = beliefs.likelihoods.argmax(-1)
-    settled = beliefs.likelihoods.sum(-1) < 1 / SURE
-    touched = beliefs.likelihoods.min(-1) < 0.5
+    touched, settled = _touched(beliefs), _settled(beliefs)
+    evidence = touched.any(1)
     known.label_counts = fading * known.label_counts + np.bincount(labels[touched], minlength=len(known.label_counts))
     known.weights = np.maximum(known.weights * fading, 0.01)
     chances, before = beliefs.tuple_chances(), len(known)
@@ -41,6 +52,7 @@ def learn_from(beliefs: Beliefs, fading: float, most: int) -> None:
             match = known.find(labels[group])
             if match is None:
                 known.add(labels[group])
+                evidence[group] = False  # A group says nothing for the tuple that was copied from it.
                 found.append((len(known) - 1, 0))
                 continue
         elif before and chances[group].max() > NAMED:
@@ -54,10 +66,21 @@ def learn_from(beliefs: Beliefs, fading: float, most: int) -> None:
 
     if len(rotations) > 1 and len(found) == len(beliefs.groups) <= MOST_GROUPS:
         _keep_record(beliefs, found, settled)
+    known.recent = np.concatenate([known.recent, beliefs.likelihoods[evidence]])[-RECENT:]
     if len(known) > before:
-        known.reconsider(1.0 if not before else 0.5)
+        known.novelty = _novelty_afresh(beliefs)
     if len(known) > most:
         known.keep(np.sort(np.argsort(-known.weights, kind="stable")[:most]))
+
+
+def _novelty_afresh(beliefs: Beliefs) -> Floats:
+    """With new tuples the old belief about novelty is void, so the recent readings are weighed again."""
+    known = beliefs.known
+    known.reconsider(1.0)
+    replay = Beliefs(known, np.zeros(known.recent.shape[:2], int), beliefs.base, twins=0, laws=False)
+    groups, places = np.indices(known.recent.shape[:2]).reshape(2, -1)
+    replay.update(groups, places, known.recent[groups, places])
+    return (1 - REPLAY_DOUBT) * replay.novelty + REPLAY_DOUBT * known.novelty
 
 
 def _confirm(beliefs: Beliefs, group: int, match: tuple[int, int], touched: Bools) -> None:

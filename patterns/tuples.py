@@ -12,7 +12,7 @@ LEAST_SLIP = 1e-6
 
 NOVELTY = np.array([0, 0.01, 0.04, 0.1, 0.2, 0.35, 0.55, 0.8, 1])
 """Shares of groups that may hold a tuple never seen."""
-OPEN_MIND = np.array([0.3, 0.01, 0.04, 0.1, 0.1, 0.1, 0.1, 0.1, 0.15])
+OPEN_MIND = np.array([0.35, 0.002, 0.015, 0.08, 0.1, 0.1, 0.1, 0.1, 0.153])
 """The prior over those shares."""
 
 
@@ -49,6 +49,7 @@ class TupleSet:
         label_counts: (labels,) readings of each label, from which a tuple never seen is drawn.
         members: (tuples,) the tuples that the laws speak of.
         novelty: the belief over `NOVELTY`. It is about the current world, so a library file does not hold it.
+        recent: (groups, places, labels) the likelihoods of the last groups read; likewise not in a library file.
     """
 
     def __init__(self, family: Family, labels: int) -> None:
@@ -60,6 +61,7 @@ class TupleSet:
         self.label_counts: Floats = np.zeros(labels)
         self.members: Bools = np.zeros(0, bool)
         self.laws = Laws()
+        self.recent: Floats = np.zeros((0, family.places, labels))
         self.novelty: Floats = (NOVELTY == 1).astype(float)
 
     def __len__(self) -> int:

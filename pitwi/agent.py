@@ -14,28 +14,23 @@ import numpy as np
 from pitwi import plugins
 from pitwi.agent_settings import AgentSettings
 from pitwi.arrays import UNKNOWN
+from pitwi.assembly import make_domain, make_eye, make_learning, make_steering
 from pitwi.client import ModelClient
 from pitwi.costs import Cost, Costs
-from pitwi.domain import Domain, Hints, Learning, Parts, Strategy
-from pitwi.errors import BadReply, PitwiError
+from pitwi.domain import Hints, Parts, Strategy
+from pitwi.errors import BadReply
 from pitwi.legend_test import LegendTest, run_legend_test
+from pitwi.library_file import load_library, save_library
 from pitwi.loop import ground
 from pitwi.methods import Method
 from pitwi.pictures import Picture, load_picture
 from pitwi.protocols import Finding, Library, Predictor, Verdict
 from pitwi.reliability import Reliability
-from pitwi.reveal import Eye, Misreads
-from pitwi.settings import suggest
-from pitwi.storage import read_json, write_json
 from pitwi.task import Scene, Task
 from pitwi.world import Reading, WorldModel
 
 if TYPE_CHECKING:
     from pitwi.referee import PlanReport
-
-LIBRARY_FORMAT, LIBRARY_VERSION = "pitwi-library", 1
-PREDICTORS = ["none", "mixture", "calibrated"]
-CONTROLLERS = ["plain", "informed"]
 
 
 @dataclass(frozen=True)
@@ -72,21 +67,24 @@ class Agent:
 
     def __init__(self, domain: plugins.Spec, **settings: Any) -> None:
         self.settings = given = AgentSettings.parse(settings)
-        self.domain: Domain = plugins.build("domain", _domain_spec(domain))
+        self.domain = make_domain(domain)
         self.model = ModelClient(given.model)
         self.reliability = Reliability(len(self.domain.legend))
         self.legend_test: LegendTest | None = None
         self.episodes = 0
 
         method: Method = plugins.find("method", given.method)
-        self._risk = method.risk if given.risk is None else given.risk
-        self._choose_controller(method)
-        self._eye = self._make_eye()
+        self._steering = make_steering(given, method)
+        self._eye = make_eye(given, self.model)
+        self._learning = learning = make_learning(given, method, self.model)
         self._transcriber = method.transcriber and plugins.build(
             "transcriber", {"name": method.transcriber, **given.transcriber}
         )
-        self._make_library(method)
-        askers = [self._eye.reader, self._proposer if self._predictor == "mixture" and given.learn else None]
+        self.library = Library() if learning.kind == "none" else self.domain.library(learning)
+        if given.library and learning.kind != "none":
+            load_library(given.library, self.library, self.domain, learning.kind)
+
+        askers = [self._eye.reader, learning.proposer if learning.kind == "mixture" and given.learn else None]
         self.uses_model = bool(self._transcriber) or any(getattr(part, "uses_model", False) for part in askers)
         if self.uses_model:
             self.model.require()
@@ -100,7 +98,7 @@ class Agent:
         """
         scene = self._frame(image, hints)
         rng, parts = self._begin(scene.task)
-        world = WorldModel(scene.task, self.reliability if self._informed else None)
+        world = WorldModel(scene.task, self.reliability if self._steering.informed else None)
         if self.settings.learn:
             with self.model.meter.purpose("proposal"):
                 self.library.prepare(rng)
@@ -142,16 +140,15 @@ class Agent:
                     self.settings.legend_test,
                     self.reliability,
                     self._rng(0),
-                    batch=self.settings.batch if self._informed else 1,
-                    binding=self._informed,
+                    batch=self.settings.batch if self._steering.informed else 1,
+                    binding=self._steering.informed,
                 )
         self._eye.batch, self._eye.views = self.legend_test.batch, self.legend_test.views
         return self.legend_test
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the pattern library, for `library=` to start from."""
-        header = {"format": LIBRARY_FORMAT, "version": LIBRARY_VERSION, **self._library_identity()}
-        write_json(Path(path), header | self.library.dump())
+        save_library(Path(path), self.library, self.domain, self._learning.kind)
 
     def dump(self) -> dict[str, Any]:
         """All that an agent with the same settings needs to carry on exactly, as JSON values."""
@@ -179,10 +176,17 @@ class Agent:
         if isinstance(image, Scene):
             return image
         pictures = image if isinstance(image, list | tuple) else [image]
-        return self.domain.frame([load_picture(picture) for picture in pictures], Hints(**hints))
+        return self.domain.frame([load_picture(picture) for picture in pictures], Hints.parse(hints))
 
     def _strategy(self, rng: np.random.Generator) -> Strategy:
-        return Strategy(rng, self._informed, self._risk, self.settings.tolerance, self._eye.batch, self._steering)
+        return Strategy(
+            rng,
+            self._steering.informed,
+            self._learning.risk,
+            self.settings.tolerance,
+            self._eye.batch,
+            self._steering.settings,
+        )
 
     def _begin(self, task: Task) -> tuple[np.random.Generator, Parts]:
         if not self._transcriber:
@@ -190,8 +194,8 @@ class Agent:
         self.episodes += 1
         rng = self._rng(self.episodes)
         parts = self.domain.parts(task, self._strategy(rng))
-        if self._own_controller is not None:
-            parts = parts._replace(controller=plugins.build("controller", self._own_controller))
+        if self._steering.plugin is not None:
+            parts = parts._replace(controller=plugins.build("controller", self._steering.plugin))
         return rng, parts
 
     def _note_readings(self, world: WorldModel) -> None:
@@ -208,66 +212,3 @@ class Agent:
         if finding.verdict is Verdict.LOOK_MORE:
             return Finding(Verdict.UNREADABLE, "the transcription leaves out cells that a plan needs")
         return finding
-
-    def _choose_controller(self, method: Method) -> None:
-        spec, name = self.settings.controller, method.controller
-        self._own_controller, self._steering = spec, {}
-        if isinstance(spec, str | Mapping | None):
-            values = {"name": name} | plugins.as_mapping(spec)
-            if values["name"] in CONTROLLERS and "_target_" not in values:
-                name, self._own_controller, self._steering = values.pop("name"), None, values
-            elif "_target_" not in values and values["name"] not in (known := plugins.installed("controller")):
-                hint = suggest(str(values["name"]), [*CONTROLLERS, *known])
-                raise PitwiError(f"unknown controller {values['name']!r}; {hint}")
-        self._informed = name == "informed"
-
-    def _make_eye(self) -> Eye:
-        spec, misreads = self.settings.reader, {}
-        if isinstance(spec, Mapping):
-            spec = {"name": AgentSettings.model_fields["reader"].default, **spec}
-            misreads = {key: spec.pop(key) for key in Misreads.model_fields if key in spec}
-        seed = (self.settings.seed, self.settings.trial)
-        return Eye(plugins.build("reader", spec), self.model, Misreads.parse(misreads, "reader"), seed)
-
-    def _make_library(self, method: Method) -> None:
-        given = self.settings
-        values = plugins.as_mapping(given.predictor)
-        if values.get("name") in (None, method.predictor["name"]):
-            values = {**method.predictor, **values}
-        self._predictor = kind = values.pop("name")
-        if kind not in PREDICTORS:
-            raise PitwiError(f"unknown predictor {kind!r}; {suggest(str(kind), PREDICTORS)}")
-        if kind == "none" and values:
-            raise PitwiError(f"predictor.{next(iter(values))}: {given.method} has no predictor to set")
-        proposer = given.proposer
-        if isinstance(proposer, Mapping):
-            proposer = {"name": AgentSettings.model_fields["proposer"].default, **proposer}
-        self._proposer = plugins.build("proposer", proposer)
-        learning = Learning(kind, values, self._risk, given.learn, self._proposer, self.model)
-        self.library = Library() if kind == "none" else self.domain.library(learning)
-        if given.library and kind != "none":
-            self._load_library(given.library)
-
-    def _library_identity(self) -> dict[str, Any]:
-        return {"domain": self.domain.name, "predictor": self._predictor, "labels": list(self.domain.legend.names)}
-
-    def _load_library(self, path: Path) -> None:
-        stored = read_json(path, LIBRARY_FORMAT, LIBRARY_VERSION)
-        ours = self._library_identity()
-        if stored.get("predictor") != self._predictor:
-            raise PitwiError(
-                f"{path} was learned by the predictor {stored.get('predictor')}, "
-                f"and the method {self.settings.method} uses {self._predictor}"
-            )
-        if not isinstance(stored.get("labels"), list) or not all(name in ours["labels"] for name in stored["labels"]):
-            raise PitwiError(f"{path} is a library of the domain {stored.get('domain')}, which has other labels")
-        try:
-            self.library.load({key: stored[key] for key in stored if key not in ("format", "version", *ours)})
-        except PitwiError as error:
-            raise PitwiError(f"{path}: {error}") from None
-
-
-def _domain_spec(domain: plugins.Spec) -> plugins.Spec:
-    if isinstance(domain, os.PathLike) or (isinstance(domain, str) and domain.lower().endswith((".yaml", ".yml"))):
-        return {"name": "file", "path": Path(domain)}
-    return domain

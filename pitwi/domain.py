@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
+from pydantic import PositiveInt
 
 from pitwi.arrays import Ints, Pixels
 from pitwi.errors import PitwiError
 from pitwi.protocols import Checker, Controller, Library, Planner
+from pitwi.settings import Settings
 from pitwi.task import Legend, Scene, Task
 from pitwi.world import WorldModel
 
@@ -65,11 +67,10 @@ class Parts(NamedTuple):
     planner: Planner
 
 
-@dataclass(frozen=True)
-class Hints:
+class Hints(Settings):
     """What a user may say about a picture. Cells are (row, column), from 0."""
 
-    grid: tuple[int, int] | None = None
+    grid: tuple[PositiveInt, PositiveInt] | None = None
     start: tuple[int, int] | None = None
     goal: tuple[int, int] | None = None
 

@@ -11,16 +11,11 @@ from pitwi.protocols import LOOK_MORE, Claim, Doubt, Finding, Predictor, Variabl
 from pitwi.task import Task
 from pitwi.world import WorldModel
 
-import os
-
-BLOCKED = float(os.environ.get("BLOCKED", 0.02))  # A cell less likely than this to be passable is planned around.
+BLOCKED = 0.02  # A cell less likely than this to be passable is planned around.
 CERTAIN = 1e-7  # A block with less doubt than this needs no further proof.
-DETOUR = float(
-    os.environ.get("DETOUR", 0.2)
-)  # nats: what a look must tell, beyond a look that is needed anyway, to be worth a reveal of its own
+DETOUR = 0.2  # nats: how much more a look must tell than one that is needed anyway, to be worth its own reveal
 CELLS_A_LOOK = 1024  # On larger maps each search is followed by several looks, so that time stays in proportion.
 MOST_PRUNED = 32
-TR = float(os.environ.get("TR", 1))
 
 
 class InformedPath:
@@ -102,7 +97,7 @@ class InformedPath:
     def _weigh_by_traffic(self, worth: Floats, cells: Ints, shares: Floats, clear: Floats, doubt: Doubt) -> None:
         """Prefer cells that many of the shortest paths cross: what they show matters whichever wins."""
         if doubt.risk > 0.5:
-            worth[cells] += TR * shares * (entropy(clear[cells]) + entropy(1 - clear[cells]))
+            worth[cells] += shares * (entropy(clear[cells]) + entropy(1 - clear[cells]))
 
     def _best_looks(self, world: WorldModel, worth: Floats, claimed: Ints, owed: Floats) -> Ints:
         if self._strategy.risk:

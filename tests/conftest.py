@@ -1,5 +1,6 @@
 import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import settings
@@ -14,3 +15,12 @@ def outside_data():
     if not os.environ.get("PITWI_TEST_DATA"):
         pytest.skip("PITWI_TEST_DATA is not set")
     return Path(os.environ["PITWI_TEST_DATA"])
+
+
+def pytest_configure(config):
+    """Keep the tests out of the user's cache. Workers and subprocesses inherit the folder."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    if not hasattr(config, "workerinput"):
+        folder = TemporaryDirectory(prefix="pitwi-tests-")
+        os.environ["PITWI_CACHE_DIR"] = folder.name
+        config.add_cleanup(folder.cleanup)

@@ -12,6 +12,7 @@ from pitwi.world import WorldModel
 
 ALL = np.arange(STICKERS)
 MISFIT = 2.5  # nats: how much worse real pieces may fit measured colours than any nine stickers of each colour
+TIE, SHAKES = 0.05, 64  # nats within which two fits are a tie, and tries at breaking ties differently
 
 _CUBIE = np.arange(STICKERS)
 for _cubies in (CORNERS, EDGES):
@@ -119,7 +120,14 @@ def _mend(world: WorldModel) -> Finding:
         found = fault(world.revealed, world.task.legend.names)
         where = world.task.name(int(excess.argmax()))
         return Finding(Verdict.UNREADABLE, f"the colours fit no cube: as read, {found}; look at {where} first")
-    finding = _judge(world, pieces)
-    if finding.verdict is Verdict.SUFFICIENT:
-        world.settle(dict(enumerate(pieces.tolist())))
-    return finding
+    # Near ties are shaken out. They may be settled by legality, but only if it leaves one cube.
+    shakes = np.random.default_rng(0).uniform(-TIE, TIE, (SHAKES, *costs.shape))
+    near = np.unique([pieces, *(cheapest_pieces(costs + shake) for shake in shakes)], axis=0)
+    legal = [labels for labels in near if not fault(labels, world.task.legend.names)]
+    if not legal:
+        return _judge(world, pieces)
+    if len(legal) > 1:
+        where = world.task.name(int((legal[0] != legal[1]).argmax()))
+        return Finding(Verdict.UNREADABLE, f"the colours fit more than one cube: {where} could be either of two")
+    world.settle(dict(enumerate(legal[0].tolist())))
+    return Finding(Verdict.SUFFICIENT, rests_on=ALL)

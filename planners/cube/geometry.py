@@ -57,6 +57,7 @@ STICKER_NAMES = tuple(
 
 def turn(labels: Ints, moves: Iterable[str]) -> Ints:
     """The stickers after moves such as `R`, `U'` and `F2`."""
+    labels = labels.copy()
     for move in moves:
         labels = labels[MOVES[move]]
     return labels

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from worlds import lake_scene
+
+from pitwi.arrays import UNKNOWN
+from pitwi.reliability import Reliability
+from pitwi.world import Reading, WorldModel
+
+ICE, HOLE = 0, 1
+
+
+@pytest.fixture
+def task():
+    return lake_scene(["SFF", "FHG"]).task
+
+
+def test_revealed_facts_override_imputed_ones_and_imputations_fall(task):
+    world = WorldModel(task)
+    world.set_imputed(np.array([-1, HOLE, ICE, -1, -1, -1]))
+    world.add_readings([Reading(1, ICE)])
+    assert world.rows() == [["start", "ice", "ice"], [None, None, "goal"]]
+    world.set_imputed(np.full(6, UNKNOWN))
+    assert world.rows()[0] == ["start", "ice", None]
+    assert [step.readings for step in world.imputations] == [0, 1]
+
+
+def test_an_unreadable_look_counts_but_is_no_fact(task):
+    world = WorldModel(task)
+    world.add_readings([Reading(1, UNKNOWN)])
+    assert (world.looks[1], world.revealed[1], world.doubt(np.array([1]))[0]) == (1, UNKNOWN, 1)
+
+
+def test_a_disagreement_casts_doubt_on_all_readings_and_the_majority_wins(task):
+    world = WorldModel(task)
+    world.add_readings([Reading(2, ICE), Reading(1, HOLE)])
+    assert world.doubt(np.array([2]))[0] < 1e-6
+    world.add_readings([Reading(1, ICE)])
+    assert world.doubt(np.array([1, 2])) == pytest.approx([0.5, 0.02], abs=0.01)
+    world.add_readings([Reading(1, ICE)])
+    assert world.revealed[1] == ICE
+
+
+def test_the_error_rate_and_the_usual_confusion_are_learned():
+    rng, reliability = np.random.default_rng(0), Reliability(4)
+    assert reliability.rate == 0
+    reads = np.where(rng.random((1000, 3)) < 0.05, HOLE, ICE)
+    reliability.learn((cell, ICE, read) for cell, row in enumerate(reads) for read in row)
+    assert reliability.rate == pytest.approx(0.05, abs=0.012)
+    assert reliability.confusion()[ICE, HOLE] > 20 * reliability.confusion()[ICE, 2]
+    assert reliability.confusion().sum(1) == pytest.approx(1)

@@ -1,0 +1,90 @@
+import io
+import json
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+from worlds import instance
+
+from pitwi import Agent, PitwiError
+from pitwi.envs.cube.drawing import PALETTE, TALL_NET, WIDE_NET, draw_net
+from pitwi.planners.cube.geometry import EDGES, FACES, is_solved, turn
+from pitwi.planners.cube.solver import facelets
+
+
+@pytest.fixture(scope="module")
+def truth():
+    return instance("cube", 100, 0).labels
+
+
+def face(labels, name, upright=True):
+    """A face as flat squares of colour, without lines."""
+    colours = PALETTE[labels.reshape(6, 9)[FACES.index(name)]][:: -1 if name == "B" and upright else 1]
+    return Image.fromarray(colours.reshape(3, 3, 3)).resize((90, 90), Image.Resampling.NEAREST)
+
+
+def jpeg(image):
+    image.save(file := io.BytesIO(), "JPEG", quality=70)
+    return Image.open(file)
+
+
+@pytest.mark.parametrize("net", [TALL_NET, WIDE_NET])
+@pytest.mark.parametrize("ground", ["black", "white", "grey"])
+@pytest.mark.parametrize("margin", [0, 37])
+def test_nets_are_found(truth, net, ground, margin):
+    picture = Image.new("RGB", (270, 360) if net is TALL_NET else (360, 270), ground)
+    for name, (row, column) in net.items():
+        picture.paste(face(truth, name, upright=net is WIDE_NET), (90 * column, 90 * row))
+    result = Agent("cube").solve(jpeg(ImageOps.expand(picture, margin, ground)))
+    assert (result.world.labels == truth).all()
+    assert result.reveals == 54
+
+
+@pytest.mark.parametrize("margin", [0, 30])
+def test_six_faces_are_read(truth, margin):
+    result = Agent("cube").solve([ImageOps.expand(face(truth, name), margin, "grey") for name in "URFDLB"])
+    assert is_solved(turn(truth, result.plan))
+
+
+def test_a_solved_cube_gets_an_empty_plan_and_a_flipped_edge_is_named(truth):
+    assert Agent("cube").solve(draw_net(PALETTE[np.arange(54) // 9])).plan == []
+    labels = truth.copy()
+    labels[EDGES[3]] = labels[EDGES[3, ::-1]]
+    result = Agent("cube").solve(draw_net(PALETTE[labels]))
+    assert (result.plan, "edge is flipped" in result.reason) == (None, True)
+
+
+@pytest.mark.parametrize("cover", [(0, 0, 0), (128, 128, 128), (255, 0, 255), "another colour"])
+def test_a_covered_or_wrong_sticker_is_named(truth, cover):
+    colours = PALETTE[truth]
+    colours[28] = PALETTE[1 if truth[28] == 2 else 2] if cover == "another colour" else cover
+    result = Agent("cube").solve(draw_net(colours))
+    assert result.status == "unreadable"
+    assert "sticker at row" in result.reason
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_colours_are_refused(seed):
+    colours = np.random.default_rng(seed).integers(256, size=(54, 3), dtype=np.uint8)
+    assert Agent("cube").solve(draw_net(colours)).plan is None
+
+
+def test_a_picture_without_a_net_is_refused():
+    with pytest.raises(PitwiError, match="no cube net"):
+        Agent("cube").solve(np.random.default_rng(0).integers(256, size=(120, 90, 3), dtype=np.uint8))
+
+
+def test_the_photographed_cube_is_read(outside_data):
+    known = json.loads((outside_data / "cube_photos/photos.json").read_text())
+    result = Agent("cube").solve([outside_data / "cube_photos" / known["faces"][name]["image"] for name in "URFDLB"])
+    assert result.status == "solved"
+    assert facelets(result.world.labels) == known["derived_kociemba"]
+
+
+def test_the_measured_cubes_are_read(outside_data):
+    for scan in json.loads((outside_data / "cube_photos/rgb_scans.json").read_text()):
+        measured = json.loads((outside_data / "cube_photos" / scan["file"]).read_text())
+        faces = dict(zip("ULFRBD", np.reshape([measured[str(at + 1)] for at in range(54)], (6, 9, 3)), strict=True))
+        result = Agent("cube").solve(draw_net(np.vstack([faces[f][:: -1 if f == "B" else 1] for f in FACES])))
+        assert result.status == "solved"
+        assert facelets(result.world.labels) == scan["kociemba"]
