@@ -86,7 +86,7 @@ def _crosses(brief: Brief) -> list[Macro]:
         whole = np.logical_and.reduce([arm != UNKNOWN for arm in arms])
         rows.append(np.stack([arm[whole] for arm in arms], 1))
     turns = Counter(macro[2] for macro in brief.known)
-    ranked = []
+    ranked: list[tuple[int, int, Macro]] = []
     for macro in _new_by_count(np.vstack(rows), brief):
         turns[macro[2]] += 1
         ranked.append((turns[macro[2]], len(ranked), macro))

@@ -32,7 +32,8 @@ class Objective:
         hits = weights * self._fits
         all_weight, all_hits = (np.bincount(self._rows, part, len(self._shares)) for part in (weights, hits))
         slopes = weights * (self._shares / all_weight)[self._rows] - hits * (self._shares / all_hits)[self._rows]
-        return float(self._shares @ np.log(all_weight / all_hits)), np.bincount(self._ids, slopes, len(log_weights))
+        gradient = np.bincount(self._ids, slopes, len(log_weights)).astype(float)
+        return float(self._shares @ np.log(all_weight / all_hits)), gradient
 
 
 def reweight(experts: Experts, examples: Examples, weights: Floats, iterations: int) -> Floats:

@@ -40,7 +40,7 @@ def learn_from(beliefs: Beliefs, fading: float, most: int) -> None:
     known, rotations = beliefs.known, beliefs.known.family.rotations
     labels = beliefs.likelihoods.argmax(-1)
     touched, settled = _touched(beliefs), _settled(beliefs)
-    evidence = touched.any(1)
+    evidence = touched.sum(1) > 0
     known.label_counts = fading * known.label_counts + np.bincount(labels[touched], minlength=len(known.label_counts))
     known.weights = np.maximum(known.weights * fading, 0.01)
     chances, before = beliefs.tuple_chances(), len(known)

@@ -77,7 +77,7 @@ class Agent:
         self._steering = make_steering(given, method)
         self._eye = make_eye(given, self.model)
         self._learning = learning = make_learning(given, method, self.model)
-        self._transcriber = method.transcriber and plugins.build(
+        self._transcriber: Any = method.transcriber and plugins.build(
             "transcriber", {"name": method.transcriber, **given.transcriber}
         )
         self.library = Library() if learning.kind == "none" else self.domain.library(learning)
@@ -175,7 +175,7 @@ class Agent:
     def _frame(self, image: Picture | Sequence[Picture] | Scene, hints: Mapping[str, Any]) -> Scene:
         if isinstance(image, Scene):
             return image
-        pictures = image if isinstance(image, list | tuple) else [image]
+        pictures: Sequence[Any] = image if isinstance(image, list | tuple) else [image]
         return self.domain.frame([load_picture(picture) for picture in pictures], Hints.parse(hints))
 
     def _strategy(self, rng: np.random.Generator) -> Strategy:

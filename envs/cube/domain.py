@@ -55,7 +55,9 @@ class Cube(Domain):
             raise PitwiError(f"a cube is one net or six faces (U, R, F, D, L, B), got {len(pictures)} pictures")
         image, boxes = frame_net(pictures[0]) if len(pictures) == 1 else frame_faces(pictures)
         scene = Scene(image, cube_task(self.legend, boxes))
-        return Scene(image, cube_task(legend_from_centres(self.legend, [scene.crop(at) for at in CENTRES]), boxes))
+        return Scene(
+            image, cube_task(legend_from_centres(self.legend, [scene.crop(at) for at in CENTRES.tolist()]), boxes)
+        )
 
     def parts(self, task: Task, strategy: Strategy) -> Parts:
         Settings.parse(strategy.settings, "controller")

@@ -41,7 +41,7 @@ def _quarter_turn(axis: Ints) -> Ints:
 
 
 def _moves() -> dict[str, Ints]:
-    moves = {}
+    moves: dict[str, Ints] = {}
     for face, axis in zip(FACES, _AXES[:, 0], strict=True):
         once = _quarter_turn(axis)
         moves |= {face: once, f"{face}2": once[once], f"{face}'": once[once][once]}

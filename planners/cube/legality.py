@@ -16,7 +16,7 @@ def fault(labels: Ints, names: Sequence[str]) -> str | None:
             return f"the centres of {FACES[centres.index(label)]} and {FACES[face]} are both {names[label]}"
     counts = np.bincount(labels, minlength=6)
     if (counts != 9).any():
-        found = " and ".join(f"{counts[label]} {names[label]}" for label in np.flatnonzero(counts != 9))
+        found = " and ".join(f"{counts[label]} {names[label]}" for label in range(6) if counts[label] != 9)
         return f"there are {found} stickers, and each colour must have 9"
     swaps = 0
     for kind, cubies, turned in (("corner", CORNERS, "twisted"), ("edge", EDGES, "flipped")):
