@@ -3,14 +3,43 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 FOLDERS := conf envs experiments patterns planners
 
-.PHONY: lint types
+.PHONY: run test test-install lint types bench lock
 
-lint:
+run: $(VENV)/.installed
+	$(BIN)/pitwi reproduce quick=true
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n auto
+
+# Installs from a wheel and from a git URL, outside the checkout.
+test-install: $(VENV)/.installed-dev
+	$(BIN)/pytest -m install
+
+lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
 # Static checkers do not follow pyproject.toml's folder mapping, so they get a tree of links.
-types:
+types: $(VENV)/.installed-dev
 	mkdir -p .typecheck/pitwi && find .typecheck/pitwi -maxdepth 1 -type l -delete
-	ln -s $(abspath $(filter-out %/__pycache__,$(wildcard pitwi/*)) $(FOLDERS)) .typecheck/pitwi
+	ln -s $(addprefix ../../,$(filter-out %/__pycache__,$(wildcard pitwi/*)) $(FOLDERS)) .typecheck/pitwi
 	cd .typecheck && $(BIN)/mypy --config-file ../pyproject.toml -p pitwi
+	cd .typecheck && $(BIN)/lint-imports --config ../pyproject.toml --no-cache
+
+bench: $(VENV)/.installed
+	$(BIN)/python -m pitwi.experiments.bench $(ONLY)
+
+# Pins what is installed now.
+lock: $(VENV)/.installed-dev
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,slurm]'
+	touch $@
+
+-include scripts/model.mk
