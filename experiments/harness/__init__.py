@@ -1,0 +1,1 @@
+"""What every kind of experiment shares: Hydra, run folders, resuming, sweeps and tables."""

@@ -1,0 +1,121 @@
+"""Carry one experiment through to its end, from wherever its folder left off."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from pitwi.client import ModelSettings
+from pitwi.costs import Cost
+from pitwi.errors import CapReached, PitwiError
+from pitwi.experiments.harness.experiment import Experiment
+from pitwi.experiments.harness.folder import RunFolder, locked
+
+LEAST_INTERVAL = 0.2  # seconds between the checkpoints of an offline run
+WORK_PER_CHECKPOINT = 40  # so that checkpoints take a fortieth of such a run at most
+
+
+def folder_of(experiment: Experiment, path: Path) -> RunFolder:
+    return RunFolder(path, experiment.kind, without_limits(experiment.settings))
+
+
+def without_limits(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings without the model's caps, timeouts and the like, which may change when a run is resumed."""
+    if not isinstance(model := settings.get("model"), Mapping):
+        return dict(settings)
+    return {**settings, "model": {key: model[key] for key in model if key not in ModelSettings.OPERATIONAL}}
+
+
+def use_one_thread() -> None:
+    """Sums then come out the same under every launcher, and jobs side by side do not fight over the cores."""
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
+    threadpool_limits(1)  # for the libraries that are loaded already
+
+
+def carry_out(experiment: Experiment, path: Path, on_episode: Callable[[int], None] = lambda done: None) -> None:
+    """Run or resume. `on_episode` is told how many episodes are done."""
+    use_one_thread()
+    folder, existed = folder_of(experiment, path), path.exists()
+    folder.refuse_other()
+    with locked(path):
+        folder.refuse_other()
+        if folder.is_finished():
+            return
+        job = _Job(experiment, folder)
+        try:
+            job.play(on_episode)
+        except BaseException as error:
+            with suppress(OSError, PitwiError):  # The first error is the one to report.
+                job.stop(error, existed)
+            if job.folder.episodes or isinstance(error, CapReached):
+                again = "with a higher cap" if isinstance(error, CapReached) else "again"
+                done = f"{folder.episodes} of {experiment.episodes} episodes are in {path}"
+                error.add_note(f"{done}: give the command {again} to carry on")
+            raise
+
+
+class _Job:
+    def __init__(self, experiment: Experiment, folder: RunFolder) -> None:
+        self.experiment, self.folder, self.meter = experiment, folder, experiment.model.meter
+        self._fresh = False
+        self._saved: Cost | None = None
+        self._interrupted = Cost()
+        self._due = 0.0
+
+    def play(self, on_episode: Callable[[int], None]) -> None:
+        experiment, folder = self.experiment, self.folder
+        state = folder.begin()
+        self._fresh = state is None
+        if state is None:
+            self._checkpoint(prepared=False)
+        else:
+            if state["experiment"] is not None:
+                experiment.load(state["experiment"])
+            self.meter.total = self._saved = Cost(**state["spent"])
+            self._interrupted = Cost(**state["interrupted"])
+        if state is None or state["experiment"] is None:
+            experiment.prepare(folder.path)
+            self._checkpoint()
+        on_episode(folder.episodes)
+        while folder.episodes < experiment.episodes:
+            folder.append(experiment.play(folder.episodes, folder.path))
+            # An offline episode can be played again for nothing, but one that asked a model cannot.
+            if self.meter.total.paid_calls or time.monotonic() >= self._due:
+                self._checkpoint()
+            on_episode(folder.episodes)
+        self._close(complete=True)
+
+    def stop(self, error: BaseException, existed: bool) -> None:
+        """Keep what can be kept. The agent is in mid-episode, so only the bill is added to the checkpoint."""
+        if self._fresh and not self.folder.episodes and not isinstance(error, CapReached):
+            self.folder.release()
+            if not existed:
+                (self.folder.path / ".lock").unlink(missing_ok=True)
+                self.folder.path.rmdir()
+            return
+        if self._saved is not None and self.meter.total.paid_calls > self._saved.paid_calls:
+            self._interrupted = self._interrupted.plus(Cost._make(map(int.__sub__, self.meter.total, self._saved)))
+            self.folder.amend_checkpoint(self._bill())
+        if isinstance(error, PitwiError) and self.folder.episodes:
+            self._close(complete=False)
+
+    def _bill(self) -> dict[str, Any]:
+        return {"spent": self.meter.total._asdict(), "interrupted": self._interrupted._asdict()}
+
+    def _checkpoint(self, prepared: bool = True) -> None:
+        began = time.process_time()
+        self.folder.note_prompts(self.experiment.model.prompts)
+        self.folder.checkpoint({"experiment": self.experiment.dump() if prepared else None, **self._bill()})
+        self._saved = self.meter.total
+        self._due = time.monotonic() + max(LEAST_INTERVAL, WORK_PER_CHECKPOINT * (time.process_time() - began))
+
+    def _close(self, complete: bool) -> None:
+        self.experiment.finish(self.folder.path)
+        summary = self.experiment.summarise(self.folder.run.rows())
+        if lost := self._interrupted.paid_calls:
+            summary["interrupted"] = {"paid_calls": lost, "billed_tokens": self._interrupted.billed_tokens}
+        self.folder.close(summary, complete)

@@ -1,0 +1,41 @@
+"""What a running experiment says. It all goes to standard error, which leaves standard output to the results."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import reduce
+
+from pitwi.costs import Cost
+from pitwi.experiments.harness.tables import text
+
+
+def say(line: str) -> None:
+    print(text(line), file=sys.stderr, flush=True)
+
+
+def announce(estimates: Iterable[Cost | None]) -> None:
+    """Say what a model is about to be asked, if anything."""
+    if costs := [cost for cost in estimates if cost]:
+        total = reduce(Cost.plus, costs)
+        tokens = f"and {total.nominal_tokens:,} nominal tokens" if total.nominal_tokens else "at the least"
+        say(f"Estimated from the first episode on: {total.calls:,} model calls {tokens}, before any cache.")
+
+
+@contextmanager
+def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function to tell how many are done. Only a terminal shows the bar."""
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task(text(title), total=total)
+        yield lambda done: bar.update(task, completed=done)

@@ -1,0 +1,191 @@
+"""Many jobs under one folder. Whatever befalls one job, the others finish."""
+
+import hashlib
+import json
+import os
+import re
+import signal
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pitwi.costs import Cost
+from pitwi.errors import PitwiError
+from pitwi.experiments.cli import one_line
+from pitwi.experiments.harness.experiment import Experiment
+from pitwi.experiments.harness.folder import CHECKPOINT, RECORD, SUMMARY, SWEEP, locked, stamped
+from pitwi.experiments.harness.job import carry_out, folder_of
+from pitwi.experiments.harness.screen import announce, progress_bar, say
+from pitwi.storage import write_atomically, write_json
+
+POLL = 0.2  # seconds
+
+
+class Job(NamedTuple):
+    label: str
+    values: dict[str, Any]
+    path: Path
+
+    @property
+    def error_file(self) -> Path:
+        return self.path.with_name(f"{self.path.name}.error.txt")
+
+
+Work = Callable[[Job], str | None]
+"""Does a job, in whatever process, and gives the reason if it failed."""
+Start = Callable[[Work, Sequence[Job]], Sequence[str | None]]
+"""A launcher: has the work done for each job."""
+
+
+def slug(text: str) -> str:
+    """Text as a short file name that is valid everywhere."""
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", text).strip("-.")[:120]
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:8]
+
+
+class Sweep:
+    def __init__(self, kind: type[Experiment], root: Path) -> None:
+        self.kind, self.root = kind, root
+        self._failures: dict[Path, Job] = {}
+        self._jobs = 0
+
+    def run(self, jobs: Sequence[Job], start: Start) -> list[Job]:
+        """Do what is left to do of the jobs, and give those that are finished."""
+        if (self.root / RECORD).exists():
+            raise PitwiError(f"{self.root} holds a single run; choose another `out` for the sweep")
+        pending, estimates, invalid = self._inspect(jobs)
+        if len(invalid) == len(jobs):
+            raise PitwiError(invalid[0][1])
+        self._jobs += len(jobs)
+        with locked(self.root):
+            write_json(self.root / SWEEP, stamped("sweep", {"kind": self.kind.kind}))
+            for job, reason in invalid:
+                self._fail(job, reason)
+            if done := len(jobs) - len(pending) - len(invalid):
+                say(f"{done} of {len(jobs)} jobs are finished already.")
+            if pending:
+                announce(estimates)
+                with self._watching(pending):
+                    self._launch(pending, start)
+        return [job for job in jobs if job.path not in self._failures]
+
+    def raise_failures(self) -> None:
+        if self._failures:
+            labels = [job.label for job in self._failures.values()]
+            named = "; ".join(labels[:5]) + ("; ..." if len(labels) > 5 else "")
+            raise PitwiError(f"{len(labels)} of {self._jobs} jobs failed: {named}")
+
+    def _inspect(self, jobs: Sequence[Job]) -> tuple[list[Job], list[Cost | None], list[tuple[Job, str]]]:
+        """Before anything is written: the jobs to do, their estimates, and the jobs with wrong settings."""
+        pending, estimates, invalid = [], [], []
+        for job in jobs:
+            try:
+                experiment = self.kind(job.values)
+            except Exception as error:
+                invalid.append((job, one_line(error)))
+                continue
+            folder = folder_of(experiment, job.path)
+            folder.refuse_other()
+            if not folder.is_finished():
+                pending.append(job)
+                with suppress(PitwiError):  # The job itself will meet this error, and report it.
+                    estimates.append(experiment.estimate())
+        return pending, estimates, invalid
+
+    def _launch(self, jobs: Sequence[Job], start: Start) -> None:
+        try:
+            reasons = start(partial(_work, self.kind, os.getpid()), jobs)
+        except BrokenExecutor:  # A worker died, and took the pool with it. One job at a time shows which.
+            if len(jobs) == 1:
+                self._fail(jobs[0], "its process died, perhaps for lack of memory")
+            else:
+                for job in jobs:
+                    if job.path not in self._failures and not _has_finished(job):
+                        self._launch([job], start)
+        except (RuntimeError, ImportError) as error:
+            raise PitwiError(f"the launcher failed, and jobs may still be running: {one_line(error)[:400]}") from None
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note("give the command again to carry on")
+            raise
+        else:
+            for job, reason in zip(jobs, reasons, strict=True):
+                if reason is not None:
+                    self._fail(job, reason)
+
+    def _fail(self, job: Job, reason: str) -> None:
+        if job.path not in self._failures:
+            self._failures[job.path] = job
+            say(f"FAILED {job.label}: {reason}")
+
+    @contextmanager
+    def _watching(self, jobs: Sequence[Job]) -> Iterator[None]:
+        """Tell of each job as it ends. Files are the one channel that every launcher has."""
+        for job in jobs:
+            job.error_file.unlink(missing_ok=True)
+            (job.path / SUMMARY).unlink(missing_ok=True)
+        over, running = threading.Event(), list(jobs)
+
+        def look() -> None:
+            for job in list(running):
+                if job.error_file.exists():
+                    self._fail(job, job.error_file.read_text("utf-8").partition("\n")[0])
+                if job.path in self._failures or _has_finished(job):
+                    running.remove(job)
+                    advance_to(len(jobs) - len(running))
+                    if job.path not in self._failures:
+                        say(f"[{len(jobs) - len(running)}/{len(jobs)}] {job.label}")
+
+        def watch() -> None:
+            while not over.wait(POLL):
+                look()
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        with progress_bar("jobs", len(jobs)) as advance_to:
+            watcher.start()
+            try:
+                yield
+            finally:
+                over.set()
+                watcher.join()
+            look()
+
+
+def _has_finished(job: Job) -> bool:
+    return (job.path / SUMMARY).exists() and not (job.path / CHECKPOINT).exists()
+
+
+def _work(kind: type[Experiment], launcher: int, job: Job) -> str | None:
+    if os.getppid() == launcher:
+        _serve(launcher)
+    try:
+        carry_out(kind(job.values), job.path)
+    except Exception as error:
+        details = "" if isinstance(error, PitwiError | OSError) else traceback.format_exc()
+        reason = one_line(error) + (f" (see {job.error_file})" if details else "")
+        with suppress(OSError):
+            job.error_file.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(job.error_file, f"{reason}\n{details}")
+        return reason
+    return None
+
+
+@cache
+def _serve(launcher: int) -> None:
+    """A worker leaves Ctrl-C to its launcher and dies with it, so that no orphan keeps a folder or spends money."""
+
+    def follow() -> None:
+        while os.getppid() == launcher:
+            time.sleep(POLL)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow, daemon=True).start()

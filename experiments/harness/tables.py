@@ -1,0 +1,137 @@
+"""Tables of figures with intervals, for the terminal, Markdown and CSV."""
+
+import csv
+import io
+import math
+import re
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pitwi.storage import write_atomically
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_MARKDOWN = re.compile(r"[\\`*|<>\[\]&~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number, with the half-width of its 95% interval if it has one."""
+
+    value: float
+    margin: float | None = None
+    style: str = ",.1f"
+    """A format specification. Under `%`, the value is a share from 0 to 1."""
+
+    def __str__(self) -> str:
+        text = format(self.value, self.style)
+        margin = format(self.margin or 0, self.style).removesuffix("%")
+        return f"{text} ± {margin}" if margin.strip("0.,+") else text
+
+
+Cell = Figure | str | int | None
+
+
+def mean(values: Iterable[float | None], style: str = ",.1f") -> Figure | None:
+    """The mean of one value a run, with Student's interval. It is unknown if any value is."""
+    given = list(values)
+    known = [value for value in given if value is not None]
+    if not known or len(known) < len(given):
+        return None
+    if len(known) == 1:
+        return Figure(known[0], None, style)
+    from scipy.special import stdtrit
+
+    error = statistics.stdev(known) / math.sqrt(len(known))
+    return Figure(statistics.fmean(known), float(stdtrit(len(known) - 1, 0.975)) * error, style)
+
+
+def text(cell: Cell) -> str:
+    """A cell on one line, without characters that a terminal would obey."""
+    return "-" if cell is None else _CONTROL.sub(" ", str(cell))
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells by column name. A column that is `None` throughout is left out."""
+
+    title: str
+    rows: Sequence[Mapping[str, Cell]]
+    note: str = ""
+
+    @property
+    def columns(self) -> list[str]:
+        names = dict.fromkeys(name for row in self.rows for name in row)
+        return [name for name in names if any(row.get(name) is not None for row in self.rows)]
+
+    def is_numeric(self, column: str) -> bool:
+        return any(isinstance(row.get(column), Figure | int) for row in self.rows)
+
+    def markdown(self) -> str:
+        def line(cells: Iterable[Cell]) -> str:
+            return "| " + " | ".join(map(_escaped, cells)) + " |"
+
+        columns = self.columns
+        rule = "|" + "".join("--:|" if self.is_numeric(column) else "---|" for column in columns)
+        body = [line(columns), rule, *(line(row.get(column) for column in columns) for row in self.rows)]
+        return "\n\n".join(filter(None, [f"## {_escaped(self.title)}", "\n".join(body), _escaped(self.note)])) + "\n"
+
+    def csv(self) -> str:
+        """Plain numbers, with each interval in a column of its own. Shares run from 0 to 1."""
+        columns: list[list[str | float | None]] = []
+        for name in self.columns:
+            cells = [row.get(name) for row in self.rows]
+            columns.append(
+                [_inert(name), *(cell.value if isinstance(cell, Figure) else _inert(cell) for cell in cells)]
+            )
+            margins = [cell.margin if isinstance(cell, Figure) else None for cell in cells]
+            if any(margin is not None for margin in margins):
+                columns.append([_inert(f"{name} (95% margin)"), *margins])
+        file = io.StringIO()
+        rows = (
+            [round(cell, 6) if isinstance(cell, float) else cell for cell in row] for row in zip(*columns, strict=True)
+        )
+        csv.writer(file, lineterminator="\n").writerows(rows)
+        return file.getvalue()
+
+    def write(self, folder: Path, name: str) -> None:
+        """Write `name`.md and `name`.csv."""
+        write_atomically(folder / f"{name}.md", self.markdown())
+        write_atomically(folder / f"{name}.csv", self.csv())
+
+    def show(self) -> None:
+        """Print the table. A single row is printed downwards, and no figure is ever cut short."""
+        from rich import box, console, table, text as rich_text  # isort: skip
+
+        def plain(cell: Cell) -> rich_text.Text:
+            return rich_text.Text(text(cell))
+
+        columns, single = self.columns, len(self.rows) == 1
+        grid = table.Table(
+            box=box.SIMPLE_HEAD, show_header=not single, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1)
+        )
+        if single:
+            for column in columns:
+                grid.add_row(plain(column), plain(self.rows[0][column]))
+        else:
+            for column in columns:
+                heading = rich_text.Text("\n".join(text(column).split(" ", 1)))
+                grid.add_column(heading, justify="right" if self.is_numeric(column) else "left", no_wrap=True)
+            for row in self.rows:
+                grid.add_row(*(plain(row.get(column)) for column in columns))
+        screen = console.Console(width=10_000, highlight=False)
+        screen.print(rich_text.Text(f"\n{text(self.title)}", style="bold"), grid)
+        if self.note:
+            console.Console().print(plain(self.note), style="dim")
+
+
+def _escaped(cell: Cell) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", text(cell))
+
+
+def _inert(cell: str | int | None) -> str | int | None:
+    """A spreadsheet would run text that starts like a formula."""
+    if not isinstance(cell, str):
+        return cell
+    return f"'{text(cell)}" if text(cell).lstrip().startswith(("=", "+", "-", "@")) else text(cell)

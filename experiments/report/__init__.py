@@ -1,0 +1,1 @@
+"""`pitwi report`: a run or a sweep as one HTML page."""

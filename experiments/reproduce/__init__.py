@@ -1,0 +1,1 @@
+"""`pitwi reproduce`: the studies behind the published figures."""

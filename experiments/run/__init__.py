@@ -1,0 +1,1 @@
+"""`pitwi run`: one method on generated worlds, scored."""

@@ -1,0 +1,137 @@
+"""One agent on a series of generated worlds. The agent gets each scene, and the truth stays here."""
+
+import hashlib
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from pitwi import plugins
+from pitwi.agent import Agent
+from pitwi.assembly import make_steering
+from pitwi.costs import Cost
+from pitwi.domain import Benchmark, Strategy
+from pitwi.experiments.harness.experiment import Experiment
+from pitwi.experiments.harness.folder import LIBRARY, Row, Run
+from pitwi.experiments.harness.tables import Table
+from pitwi.experiments.run import replays, scoring
+from pitwi.experiments.run.comparison import comparison
+from pitwi.experiments.run.settings import NAMED_PARTS, RunSettings
+
+USAGE = """\
+Run a method on generated worlds, replay each plan, and print what it cost.
+
+  pitwi run domain=cube method=paper out=runs/cube
+  pitwi run domain.size=32 risk=0.02 reader.misread=0.03
+  pitwi run reader=vlm model=openrouter model.name=org/model model.max_calls=5000
+  pitwi run -m method=paper,frugal seed=0,1,2 hydra/launcher=joblib out=runs/sweep
+
+domain    frozenlake, crafter or cube, with settings such as domain.size and domain.tiles
+method    frugal, verified, paper, no_inference, no_reweight, direct or native_twi
+reader    legend (offline) or vlm;  proposer: miner (offline) or vlm
+model     openai, openrouter or local, or model.name and model.base_url
+library   a library.json to start from; learn=false freezes it
+seed      fixes the worlds;  trial varies only the agent;  episodes
+out       the folder for the results. Give the same command again to resume.
+
+`--cfg job` prints the settings with their defaults."""
+
+
+class RunExperiment(Experiment):
+    kind = "run"
+    parts = (*NAMED_PARTS, "model", "predictor", "controller")
+    usage = USAGE
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self._given = given = RunSettings.parse(values)
+        self._benchmark: Benchmark = plugins.build("benchmark", given.domain, "domain")
+        self._agent = agent = Agent(self._benchmark.domain(), **given.for_agent())
+        self.model, self.episodes = agent.model, given.episodes
+        self.settings = _filled_in(given, self._benchmark)
+        self.title = f"{self.settings['domain']['name']} {given.method}"
+        if agent.uses_model:
+            self.settings["model"]["base_url"] = agent.model.identity()["url"]  # It may come from the environment.
+        if given.library and given.library.is_file():
+            self.settings["library_sha256"] = hashlib.sha256(given.library.read_bytes()).hexdigest()
+        self._method = plugins.find("method", given.method)
+        self._check_controller()
+        self._legend_cost = Cost()
+        self._seconds, self._failures = 0.0, 0
+
+    @classmethod
+    def describe(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        given = RunSettings.parse(values)
+        return _filled_in(given, plugins.build("benchmark", given.domain, "domain"))
+
+    def estimate(self) -> Cost | None:
+        return None
+
+    def prepare(self, folder: Path) -> None:
+        if not self._method.transcriber:
+            self._agent.test_reader()
+            self._legend_cost = self.model.meter.take().legend_test
+
+    def play(self, episode: int, folder: Path) -> Row:
+        instance = self._benchmark.instance(self._given.seed, episode)
+        began = time.process_time()
+        result = self._agent.solve(instance.scene)
+        self._seconds += time.process_time() - began
+        row = scoring.score(instance, result)
+        self._failures += not row["success"]
+        if replays.is_kept(episode, self.episodes, 0 if row["success"] else self._failures):
+            replays.write(folder, episode, self._agent.domain, instance, result)
+        else:
+            replays.path(folder, episode).unlink(missing_ok=True)  # of an attempt that was interrupted
+        return row
+
+    def finish(self, folder: Path) -> None:
+        self._agent.save(folder / LIBRARY)
+
+    def summarise(self, rows: Iterable[Row]) -> dict[str, Any]:
+        given, test = self.settings, self._agent.legend_test
+        about = {
+            "domain": given["domain"]["name"],
+            "method": given["method"],
+            "reader": self._method.transcriber or given["reader"]["name"],
+            "model": given["model"]["name"] if self._agent.uses_model else None,
+        }
+        figures = scoring.summarise(rows, self._legend_cost)
+        if test:
+            figures["legend_test"] |= test.model_dump(include={"readings", "errors", "batch"})
+        return about | figures | {"agent_seconds": round(self._seconds, 3)}
+
+    @staticmethod
+    def tables(runs: Sequence[Run]) -> list[Table]:
+        return comparison(runs)
+
+    def dump(self) -> dict[str, Any]:
+        return {
+            "agent": self._agent.dump(),
+            "legend_cost": self._legend_cost._asdict(),
+            "seconds": self._seconds,
+            "failures": self._failures,
+        }
+
+    def load(self, state: Mapping[str, Any]) -> None:
+        self._agent.load(state["agent"])
+        self._legend_cost = Cost(**state["legend_cost"])
+        self._seconds, self._failures = state["seconds"], state["failures"]
+
+    def _check_controller(self) -> None:
+        """The agent would meet a controller's mistaken settings only in its first episode."""
+        steering = make_steering(self._given, self._method)
+        if steering.plugin is not None:
+            plugins.build("controller", steering.plugin)
+        if steering.settings:
+            strategy = Strategy(np.random.default_rng(0), steering.informed, settings=steering.settings)
+            self._agent.domain.parts(self._benchmark.instance(self._given.seed, 0).scene.task, strategy)
+
+
+def _filled_in(given: RunSettings, benchmark: Benchmark) -> dict[str, Any]:
+    settings = given.model_dump(mode="json")
+    if isinstance(benchmark, BaseModel):
+        settings["domain"] |= benchmark.model_dump(mode="json")
+    return {"domain": settings["domain"]} | settings

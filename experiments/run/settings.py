@@ -1,0 +1,39 @@
+"""The keys of `pitwi run`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from pitwi.agent_settings import AgentSettings
+from pitwi.experiments.harness.experiment import uncached
+from pitwi.plugins import as_mapping
+
+NAMED_PARTS = ("domain", "reader", "proposer")  # those with a default name
+
+
+class RunSettings(AgentSettings):
+    """The agent's settings and these, and `out`: the run's folder. The model's cache is off unless asked for."""
+
+    method: str = "frugal"
+    """As for the agent, with another default, since here every plan is scored."""
+    domain: str | Mapping[str, Any] = "frozenlake"
+    """The benchmark that generates the worlds, with its settings under `domain.*`."""
+    episodes: int = Field(100, ge=1, le=1_000_000)
+    """How many worlds the agent plans in, one after another."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, values: Any) -> Any:
+        """Name each part, so that `reader=legend` and no word on the reader are the same run."""
+        values = dict(values)
+        for key in NAMED_PARTS:
+            if isinstance(values.get(key), str | Mapping | None):
+                part = as_mapping(values.get(key))
+                values[key] = {"name": part.get("_target_", cls.model_fields[key].default)} | part
+        if isinstance(values.get("model"), str | Mapping | None):
+            values["model"] = uncached(values.get("model"))
+        return values
+
+    def for_agent(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in AgentSettings.model_fields}
