@@ -8,6 +8,7 @@ from typing import Any
 from pitwi.experiments.harness.folder import Run, flatten
 
 REPEATS = ("seed", "trial")
+METHODS = ("direct", "native_twi", "no_inference", "no_reweight", "paper", "verified", "frugal")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,16 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
         key = json.dumps(shared, sort_keys=True)
         pools[key] = Group([*pools[key].runs, run] if key in pools else [run], shared)
     return list(pools.values())
+
+
+def in_order(runs: Sequence[Run]) -> list[Run]:
+    """By domain and by method, the paper's before ours, and otherwise as given."""
+
+    def rank(run: Run) -> tuple[str, int]:
+        method = run.settings.get("method")
+        return str(flatten(run.settings).get("domain.name")), (*METHODS, method).index(method)
+
+    return sorted(runs, key=rank)
 
 
 def _typed(value: Any) -> str:

@@ -65,15 +65,17 @@ class Table:
         names = dict.fromkeys(name for row in self.rows for name in row)
         return [name for name in names if any(row.get(name) is not None for row in self.rows)]
 
-    def is_numeric(self, column: str) -> bool:
-        return any(isinstance(row.get(column), Figure | int) for row in self.rows)
+    @property
+    def numeric(self) -> set[str]:
+        """The columns that hold numbers."""
+        return {name for row in self.rows for name, cell in row.items() if isinstance(cell, Figure | int)}
 
     def markdown(self) -> str:
         def line(cells: Iterable[Cell]) -> str:
             return "| " + " | ".join(map(_escaped, cells)) + " |"
 
         columns = self.columns
-        rule = "|" + "".join("--:|" if self.is_numeric(column) else "---|" for column in columns)
+        rule = "|" + "".join("--:|" if column in self.numeric else "---|" for column in columns)
         body = [line(columns), rule, *(line(row.get(column) for column in columns) for row in self.rows)]
         return "\n\n".join(filter(None, [f"## {_escaped(self.title)}", "\n".join(body), _escaped(self.note)])) + "\n"
 
@@ -117,7 +119,7 @@ class Table:
         else:
             for column in columns:
                 heading = rich_text.Text("\n".join(text(column).split(" ", 1)))
-                grid.add_column(heading, justify="right" if self.is_numeric(column) else "left", no_wrap=True)
+                grid.add_column(heading, justify="right" if column in self.numeric else "left", no_wrap=True)
             for row in self.rows:
                 grid.add_row(*(plain(row.get(column)) for column in columns))
         screen = console.Console(width=10_000, highlight=False)

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from pitwi.experiments.harness.folder import Run
-from pitwi.experiments.harness.groups import Group, group_runs
+from pitwi.experiments.harness.groups import Group, group_runs, in_order
 from pitwi.experiments.harness.tables import Cell, Figure, Table, mean
 
 BASELINES = ("no_inference", "paper")  # Savings are against the first of these that ran on the same worlds.
@@ -74,7 +74,7 @@ def variant(group: Group, groups: Sequence[Group]) -> str:
 def comparison(runs: Sequence[Run]) -> list[Table]:
     if len(runs) == 1:
         return [_single(runs[0])]
-    groups = sorted(group_runs(runs), key=lambda group: str(group.settings["domain.name"]))
+    groups = group_runs(in_order(runs))
     readers = list(dict.fromkeys(reader_of(run) for run in runs))
     method = next((name for name in BASELINES if any(group.settings["method"] == name for group in groups)), None)
     batched = any(run.summary["calls_per_episode"] != run.summary["reveals_per_episode"] for run in runs)

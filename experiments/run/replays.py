@@ -44,6 +44,7 @@ def write(folder: Path, episode: int, domain: Domain, instance: Instance, result
         "readings": [[int(reading.variable), int(reading.label)] for reading in world.readings],
         "imputations": [[step.readings, step.variables.tolist(), step.labels.tolist()] for step in world.imputations],
         "revealed": [[variable, int(world.revealed[variable])] for variable in np.flatnonzero(world.looks).tolist()],
+        "plan": result.plan,
         "trace": [] if result.plan is None else [int(variable) for variable in domain.trace(world, result.plan)],
         "picture": _png(image, PICTURE_SIDE),
     }

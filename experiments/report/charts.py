@@ -1,0 +1,115 @@
+"""Learning curves, and accuracy against cost. Each chart has a panel for each domain."""
+
+import io
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from pitwi.arrays import Floats
+from pitwi.experiments.harness.tables import Figure, text
+
+SMOOTHING = 2.0  # episodes: the Gaussian's sigma in the paper's Figure 2
+MOST_SERIES, PANELS_A_ROW = 12, 3
+METHOD_COLOURS = {
+    "no_inference": "#6b7280",
+    "no_reweight": "#e69f00",
+    "paper": "#0072b2",
+    "frugal": "#009e73",
+    "verified": "#8e5bd1",
+}
+COLOURS = ("#d55e00", "#56b4e9", "#cc79a7", "#8c564b", "#a3a500", "#111827", *METHOD_COLOURS.values(), "#17becf")
+STYLE = {
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#9ca3af",
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "grid.color": "#eceef1",
+    "font.size": 9.5,
+    "legend.frameon": False,
+    "svg.hashsalt": "pitwi",
+    "text.parse_math": False,
+}
+
+
+class Series(NamedTuple):
+    """The runs of one method."""
+
+    label: str
+    reveals: Sequence[Sequence[int]]
+    """For each run, the reveals of each episode."""
+    tokens: Figure
+    accuracy: Figure
+
+    def curve(self) -> Floats:
+        """The mean reveals of each episode that all runs reached."""
+        reached = min(map(len, self.reveals))
+        return np.mean([run[:reached] for run in self.reveals], axis=0)
+
+
+Panels = Mapping[str, Sequence[Series]]
+
+
+def learning_curves(panels: Panels, form: str = "svg") -> bytes:
+    from scipy.ndimage import gaussian_filter1d
+
+    def draw(axes: Axes, series: Series, colour: str, _marker: str) -> None:
+        curve = gaussian_filter1d(series.curve(), SMOOTHING, mode="nearest")
+        shown = np.unique(np.linspace(0, len(curve) - 1, 500).astype(int))
+        axes.plot(shown, curve[shown], color=colour, linewidth=1.8, marker="o" if len(curve) == 1 else "")
+        axes.set(xlabel="episode", ylabel="reveals")
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+
+    return _chart(panels, draw, lambda axes: axes.set_ylim(0, axes.get_ylim()[1] * 1.04), form)
+
+
+def accuracy_against_cost(panels: Panels, form: str = "svg") -> bytes:
+    def draw(axes: Axes, series: Series, colour: str, marker: str) -> None:
+        x, y = series.tokens, series.accuracy
+        axes.plot(x.value, y.value, marker, color=colour, markersize=8, alpha=0.85, clip_on=False, zorder=3)
+        low, high = np.clip([y.value - (y.margin or 0), y.value + (y.margin or 0)], 0, 1)
+        axes.vlines(x.value, low, high, colour, linewidth=1)
+        axes.hlines(y.value, max(x.value - (x.margin or 0), 0), x.value + (x.margin or 0), colour, linewidth=1)
+        axes.set(xlabel="nominal tokens an episode", ylabel="planning accuracy")
+
+    def frame(axes: Axes) -> None:
+        axes.set_ylim(max(min(axes.dataLim.y0 - 0.02, 0.9), 0), 1)
+        axes.set_xlim(0, max(axes.dataLim.x1 * 1.08, 1))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.xaxis.set_major_locator(MaxNLocator(5))
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+
+    return _chart(panels, draw, frame, form)
+
+
+def _chart(
+    panels: Panels, draw: Callable[[Axes, Series, str, str], None], frame: Callable[[Axes], object], form: str
+) -> bytes:
+    columns = min(len(panels), PANELS_A_ROW)
+    rows, file = -(-len(panels) // columns), io.BytesIO()
+    with rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        canvas = Canvas((4.2 * columns if columns > 1 else 7, 4 * rows), layout="constrained")
+        for number, (title, all_series) in enumerate(panels.items(), 1):
+            axes, shown = canvas.add_subplot(rows, columns, number), all_series[:MOST_SERIES]
+            labels = [text(series.label)[:70] for series in shown]
+            spare = cycle(c for c in COLOURS if c not in [METHOD_COLOURS.get(label) for label in labels])
+            for series, marker in zip(shown, cycle("oDs^vP")):
+                draw(axes, series, METHOD_COLOURS.get(series.label) or next(spare), marker)
+            frame(axes)
+            more = f" (the first {MOST_SERIES} of {len(all_series)})" if len(all_series) > MOST_SERIES else ""
+            axes.set_title(text(title)[:40] + more, pad=12)
+            across = max(1, min(3, (40 if columns > 1 else 70) // (max(map(len, labels)) + 1)))
+            axes.legend(axes.lines, labels, loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=across, fontsize=8.5)
+        canvas.savefig(file, format=form, dpi=160, metadata={"Date": None} if form == "svg" else None)
+    return file.getvalue()
