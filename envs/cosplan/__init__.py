@@ -1,0 +1,1 @@
+"""The CoSPlan benchmark: its tasks, their generator, and loaders for published items."""

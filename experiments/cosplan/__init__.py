@@ -1,0 +1,1 @@
+"""`pitwi cosplan`: the methods of the CoSPlan paper, ours, and their scoring."""

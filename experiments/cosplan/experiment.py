@@ -1,0 +1,147 @@
+"""One run of the CoSPlan benchmark: put items to a method, and mark its answers."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from pitwi.agent_settings import AgentSettings
+from pitwi.client import ModelClient
+from pitwi.envs.cosplan.generator import Generator, GeneratorSettings
+from pitwi.envs.cosplan.items import Item, Problem
+from pitwi.envs.cosplan.published import load_items
+from pitwi.errors import PitwiError
+from pitwi.experiments.cosplan import summary
+from pitwi.experiments.cosplan.answering import Solver
+from pitwi.experiments.cosplan.exact import Exact, Sight
+from pitwi.experiments.cosplan.marking import QUESTIONS, Sheet
+from pitwi.experiments.cosplan.prompting import ChainOfThought, SceneGraphs, Vanilla
+from pitwi.experiments.cosplan.sgi import IncrementalUpdates
+from pitwi.experiments.harness.experiment import Experiment, uncached
+from pitwi.experiments.harness.folder import Row, Run
+from pitwi.experiments.harness.tables import Table
+from pitwi.plugins import as_mapping
+from pitwi.settings import suggest
+
+EPISODES = 100
+_AGENT_KEYS = ("model", "reader", "batch", "tolerance", "legend_test", "seed", "trial")
+_ASKERS = {"vanilla": Vanilla, "cot": ChainOfThought, "sg": SceneGraphs}
+
+
+class CosplanSettings(GeneratorSettings):
+    """Also `model`, `reader`, `batch`, `tolerance`, `legend_test`, `seed` and `trial`, as in `pitwi run`."""
+
+    method: Literal["exact", "vanilla", "cot", "sg", "sgi"] = "exact"
+    """Ours, or one of the paper's, which need a model."""
+    episodes: int | None = Field(None, ge=1)
+    """By default 100 generated items, or all published ones."""
+    items: Path | None = None
+    """A folder or a file of published items, in place of generated ones."""
+    threshold: float = Field(0.75, ge=0, le=1)
+    """The similarity above which `sgi` finds no error."""
+    similarity: Literal["model", "computed"] = "model"
+    """How `sgi` compares graphs. With `model`, the computed score is reported beside it."""
+    reorder: bool = True
+    """Ask step completion again with the options shuffled."""
+    room: int = Field(2048, ge=0)
+    """Tokens for reasoning, a graph or a plan, beyond `model.max_completion_tokens`."""
+
+
+class CosplanExperiment(Experiment):
+    kind = "cosplan"
+    parts = ("model", "reader")
+    usage = """usage: pitwi cosplan [-m] KEY=VALUE ...
+
+Find the wrong step among those already performed, and choose the option that corrects it.
+
+  pitwi cosplan task=maze method=exact episodes=1000 out=runs/maze
+  pitwi cosplan items=FOLDER method=sgi model.name=NAME
+  pitwi cosplan -m task=maze,blocks errors=none,in_context,out_of_context
+
+  task     maze, blocks, shuffle, or tabletop (a drawn stand-in for Robo-VQA-E)
+  method   exact, or through a model vanilla, cot, sg, sgi
+  items    published items: CoSPlan's, SpatialEval's, or PlanBench's tasks 3 and 5
+  errors, text_only, options, context, remaining, cut, obstacles: the paper's analyses
+
+`pitwi cosplan --cfg job` prints every setting."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        known = [*CosplanSettings.model_fields, *_AGENT_KEYS]
+        if unknown := [key for key in values if key not in known]:
+            raise PitwiError(f"unknown key {unknown[0]!r}; {suggest(unknown[0], known)}")
+        self._given = given = CosplanSettings.parse({key: values[key] for key in values if key not in _AGENT_KEYS})
+        shared = {key: values[key] for key in _AGENT_KEYS if key in values}
+        shared["reader"] = {"name": AgentSettings.model_fields["reader"].default} | as_mapping(values.get("reader"))
+        self._agent = AgentSettings.parse(shared | {"model": uncached(values.get("model"))})
+        self.model = ModelClient(self._agent.model)
+        self._sight = Sight(self._agent, self.model)
+        self.settings = given.model_dump(mode="json") | self._agent.model_dump(mode="json", include=set(_AGENT_KEYS))
+        if given.method != "exact" or getattr(self._sight.eye.reader, "uses_model", False):
+            self.model.require()
+        else:
+            del self.settings["model"]
+        self._item, self.episodes = self._published(given.items) if given.items else self._generated()
+        self.settings["episodes"] = self.episodes
+        self.title = f"cosplan {given.items.stem if given.items else given.task} {given.method}"
+
+    def _generated(self) -> tuple[Callable[[int], Item], int]:
+        generator = Generator(self._given)
+        return lambda episode: generator.item(self._agent.seed, episode), self._given.episodes or EPISODES
+
+    def _published(self, path: Path) -> tuple[Callable[[int], Item], int]:
+        given = self._given
+        for key, field in GeneratorSettings.model_fields.items():
+            if key != "task" and getattr(given, key) != field.default:
+                raise PitwiError(f"{key} shapes generated items, so it cannot go with items=")
+            del self.settings[key]
+        if "task" in given.model_fields_set and (path / given.task).is_dir():
+            path /= given.task
+        self.settings["items"] = str(path)
+        entries = load_items(path)[: given.episodes]
+        lawless = (entry.item for entry in entries if not (entry.item.problem.puzzle or entry.item.problem.stated))
+        if given.method == "exact" and (item := next(lawless, None)):
+            raise PitwiError(f"exact has no rules for the item {item.id}: choose vanilla, cot, sg or sgi")
+        return lambda episode: entries[episode].load(), len(entries)
+
+    def play(self, episode: int, folder: Path) -> Row:
+        item = self._item(episode)
+        rng = np.random.default_rng([self._agent.seed, self._agent.trial, episode, 0xC05])
+        solver, twin = self._solvers(item.problem, rng)
+        sheet = Sheet(item, solver)
+        if self._given.reorder and item.problem.options:
+            sheet.reorder(np.random.default_rng([self._agent.seed, episode, 0x0DE2]))
+        if twin:
+            again = Sheet(item, twin)
+            sheet.marks |= {f"{name}_computed": again.marks[name] for name in QUESTIONS if name in again.marks}
+        costs = self.model.meter.take()
+        spent = {"cost": costs.perception, "legend_test": costs.legend_test}
+        row = {"episode": episode, **sheet.row(), "reveals": costs.perception.reveals, "calls": costs.perception.calls}
+        return row | {name: cost._asdict() for name, cost in spent.items() if name == "cost" or cost.calls}
+
+    def _solvers(self, problem: Problem, rng: np.random.Generator) -> tuple[Solver, Solver | None]:
+        """The method and, for `sgi` with the model's score, the same with the computed one."""
+        given = self._given
+        if given.method == "exact":
+            return Exact(problem, self._sight, rng), None
+        if given.method != "sgi":
+            return _ASKERS[given.method](problem, self.model, given.room), None
+        asker = SceneGraphs(problem, self.model, given.room)
+        computed = IncrementalUpdates(asker, given.threshold, computed=True)
+        if given.similarity == "computed":
+            return computed, None
+        return IncrementalUpdates(asker, given.threshold, computed=False), computed
+
+    def summarise(self, rows: Iterable[Row]) -> dict[str, Any]:
+        return summary.summarise(rows)
+
+    @staticmethod
+    def tables(runs: Sequence[Run]) -> list[Table]:
+        return summary.tables(runs)
+
+    def dump(self) -> dict[str, Any]:
+        return self._sight.dump()
+
+    def load(self, state: Mapping[str, Any]) -> None:
+        self._sight.load(state)

@@ -1,0 +1,93 @@
+"""Shares with their intervals, from the lines of `episodes.jsonl`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from math import sqrt
+from statistics import NormalDist
+from typing import Any
+
+from pitwi.costs import Cost
+from pitwi.experiments.harness.folder import Row, Run
+from pitwi.experiments.harness.groups import group_runs
+from pitwi.experiments.harness.tables import Cell, Figure, Table, mean
+
+SHARES = {
+    "step_completion": "Step completion",
+    "error_detection": "Error detection",
+    "skipped_correction": "Skips correction",
+    "unanswered": "Unanswered",
+    "step_completion_reordered": "Completion, reordered",
+    "same_after_reordering": "Same, reordered",
+    "step_completion_computed": "Completion, computed",
+    "error_detection_computed": "Detection, computed",
+}
+"""The keys of a row's `marks` and of the summary, with their headings."""
+_Z = NormalDist().inv_cdf(0.975)
+
+
+def wilson(hits: float, count: float) -> tuple[float, float]:
+    """Wilson's 95% interval of a share."""
+    centre, half = hits + _Z**2 / 2, _Z * sqrt(hits * (count - hits) / count + _Z**2 / 4)
+    return max((centre - half) / (count + _Z**2), 0.0), min((centre + half) / (count + _Z**2), 1.0)
+
+
+def summarise(rows: Iterable[Row]) -> dict[str, Any]:
+    """A share is null if no item has that question."""
+    marks: dict[str, list[bool]] = defaultdict(list)
+    kinds: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    chosen: Counter[str] = Counter()
+    episodes, cost, test = 0, Cost(), Cost()
+    for row in rows:
+        episodes += 1
+        cost, test = cost.plus(Cost(**row["cost"])), test.plus(Cost(**row.get("legend_test", {})))
+        chosen.update([row["answer"]] if row.get("answer") else [])
+        for name, mark in row["marks"].items():
+            marks[name].append(mark)
+            if row["error_kind"] and name in ("step_completion", "error_detection"):
+                kinds[row["error_kind"]][name].append(mark)
+    counts = {name: (sum(marks[name]), len(marks[name])) for name in SHARES if marks[name]}
+    return {
+        "episodes": episodes,
+        **{name: counts[name][0] / counts[name][1] if name in counts else None for name in SHARES},
+        "counts": counts,
+        "intervals": {name: [round(end, 6) for end in wilson(*count)] for name, count in counts.items()},
+        "by_error_kind": {
+            kind: {"episodes": len(kinds[kind]["step_completion"])}
+            | {k: sum(v) / len(v) for k, v in kinds[kind].items()}
+            for kind in sorted(kinds)
+        },
+        "options_chosen": dict(sorted(chosen.items())),
+        "reveals_per_episode": cost.reveals / episodes,
+        "calls_per_episode": cost.calls / episodes,
+        "paid_calls": cost.paid_calls,
+        "bad_replies": cost.bad_replies,
+        "nominal_tokens": cost.nominal_tokens,
+        "billed_tokens": cost.billed_tokens if cost.paid_calls else None,
+        "legend_test": {"reveals": test.reveals, "paid_calls": test.paid_calls, "billed_tokens": test.billed_tokens},
+    }
+
+
+def tables(runs: Sequence[Run]) -> list[Table]:
+    groups = group_runs([run for run in runs if run.summary])
+    rows = []
+    for group in groups:
+        given, summaries = group.settings, [run.summary for run in group.runs]
+        row: dict[str, Cell] = {
+            "Task": given.get("items") or given.get("task"),
+            "Method": given["method"],
+            "Read by": given.get("model.name") or f"{given.get('reader.name')} (offline)",
+            "Settings": group.differences(groups, ("task", "items", "method", "model.name")) or None,
+            "Items": sum(summary["episodes"] for summary in summaries),
+        }
+        for name, heading in SHARES.items():
+            if counts := [summary["counts"][name] for summary in summaries if name in summary["counts"]]:
+                hits, count = map(sum, zip(*counts, strict=True))
+                # Further trials repeat the same items, so they do not narrow the interval.
+                repeats = len(group.runs) / len({run.settings["seed"] for run in group.runs})
+                margin = max(abs(end - hits / count) for end in wilson(hits / repeats, count / repeats))
+                row[heading] = Figure(hits / count, margin, ".1%")
+        for heading in ("Reveals", "Calls"):
+            row[heading] = mean(summary[f"{heading.lower()}_per_episode"] for summary in summaries)
+        rows.append(row)
+    note = "± reaches the farther end of Wilson's 95% interval. Only exact can execute the rules."
+    return [Table("Corrective planning", rows, note)]

@@ -1,0 +1,69 @@
+"""The one judge of plans, for `pitwi check` and for the CoSPlan benchmark alike."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import inf
+from typing import Generic, Protocol, TypeVar
+
+State = TypeVar("State")
+Step = TypeVar("Step")
+Step_contra = TypeVar("Step_contra", contravariant=True)
+
+
+class Rules(Protocol[State, Step_contra]):
+    """One world with its goal."""
+
+    def step(self, state: State, step: Step_contra) -> tuple[State, str]:
+        """The next state, and why the step is illegal, or "". The state given must not change."""
+
+    def reached(self, state: State) -> bool: ...
+
+    def distance(self, state: State, most: float) -> float | None:
+        """The fewest steps to the goal, or `None` without an optimal planner. Beyond `most`, `inf` will do."""
+
+
+@dataclass(frozen=True)
+class Ruling(Generic[State]):
+    """The verdict on a plan. Steps are numbered from 1, and none after an illegal one is judged."""
+
+    illegal: int | None
+    wasteful: int | None
+    """The first legal step that lies on no shortest way to the goal."""
+    reaches_goal: bool
+    """Every step is legal, and the last one leaves the world at its goal."""
+    fault: str
+    """Why the step `illegal` is illegal."""
+    waste: str
+    sound: State
+    """The state before the first wrong step, or else at the plan's end: where a repair starts."""
+
+    @property
+    def wrong(self) -> int | None:
+        return self.wasteful or self.illegal
+
+
+def judge(rules: Rules[State, Step], state: State, steps: Iterable[Step], waste: bool = True) -> Ruling[State]:
+    """Replay a plan. Without `waste`, only its legality and its end are judged."""
+    left = rules.distance(state, inf) if waste else None
+    wasteful, why, sound = None, "", state
+    for number, step in enumerate(steps, 1):
+        after, fault = rules.step(state, step)
+        if fault:
+            return Ruling(number, wasteful, False, fault, why, sound)
+        if not wasteful and left is not None and left < inf:
+            if left and rules.distance(after, left - 1) == left - 1:
+                left -= 1
+            else:
+                wasteful, why = number, _waste(int(left), moved=after != state)
+        state = after
+        if not wasteful:
+            sound = state
+    return Ruling(None, wasteful, rules.reached(state), "", why, sound)
+
+
+def _waste(left: int, moved: bool) -> str:
+    if not left:
+        return "the goal is already reached"
+    if not moved:
+        return "it changes nothing"
+    return f"the goal is {left} step{'s' * (left > 1)} away before it, and no nearer after it"
