@@ -71,7 +71,8 @@ class CalibratedLibrary(Library):
     def learn(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, success: bool) -> None:
         assert isinstance(predictor, CalibratedPredictor)
         for beliefs in predictor.update(world):
-            learn_from(beliefs, self.settings.fading, self.settings.most_patterns)
+            covered = np.isin(world.revealed[beliefs.groups], list(self.ground))
+            learn_from(beliefs, covered, self.settings.fading, self.settings.most_patterns)
 
     def dump(self, memory: bool = False) -> dict[str, Any]:
         state = dump_sets(self.sets, self.legend)

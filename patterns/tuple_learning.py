@@ -35,8 +35,11 @@ def _settled(beliefs: Beliefs) -> Bools:
     return beliefs.likelihoods.sum(-1) < 1 / SURE
 
 
-def learn_from(beliefs: Beliefs, fading: float, most: int) -> None:
-    """Count sightings and confirmations, add the tuples that were read whole, and keep the laws' record."""
+def learn_from(beliefs: Beliefs, covered: Bools, fading: float, most: int) -> None:
+    """Count sightings and confirmations, add the tuples that were read whole, and keep the laws' record.
+
+    A `covered` place (groups, places), such as the start's, confirms nothing: it could not have been a block.
+    """
     known, rotations = beliefs.known, beliefs.known.family.rotations
     labels = beliefs.likelihoods.argmax(-1)
     touched, settled = _touched(beliefs), _settled(beliefs)
@@ -62,7 +65,7 @@ def learn_from(beliefs: Beliefs, fading: float, most: int) -> None:
             known.weights[match[0]] += 1
             known.sightings[match[0]] += 1
             if match[0] < before:
-                _confirm(beliefs, int(group), match, touched[group])
+                _confirm(beliefs, int(group), match, touched[group] & ~covered[group])
 
     if len(rotations) > 1 and len(found) == len(beliefs.groups) <= MOST_GROUPS:
         _keep_record(beliefs, found, settled)
