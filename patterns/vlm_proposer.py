@@ -11,8 +11,9 @@ from pitwi.arrays import UNKNOWN, Ints
 from pitwi.costs import Cost
 from pitwi.errors import BadReply, PitwiError
 from pitwi.messages import estimate_tokens
+from pitwi.patterns.mixture import MixtureLibrary
 from pitwi.patterns.sampling import sample, tile_minimaps, unreflected, window_minimaps
-from pitwi.patterns.shapes import Brief, Corner, Macro, Tile
+from pitwi.patterns.shapes import Brief, Corner, Macro, Shape, Tile
 from pitwi.patterns.stored import from_cells
 from pitwi.readers.prompting import fill
 from pitwi.replies import excerpt, json_values
@@ -78,13 +79,12 @@ class VlmProposer(Settings):
         """A bad reply proposes nothing, and the run goes on."""
         if not (samples := self._samples(brief)):
             return []
-        form = [[None if at == UNKNOWN else "<label>" for at in row] for row in brief.shape.layout.tolist()]
         names = [name for label, name in enumerate(brief.legend.names) if label not in brief.shape.aliases]
         values = {"task": TASKS[brief.shape.kind], "count": brief.count, "names": ", ".join(names)}
-        values["form"] = json.dumps(form)
+        values["form"] = _form(brief.shape)
         brief.model.prompts["proposer"] = fill(self.prompt, values)
         content = [fill(self.prompt, values | {"samples": samples})]
-        answer_tokens = brief.count * estimate_tokens([str(values["form"])])
+        answer_tokens = _answer_tokens(brief.shape, brief.count)
         brief.model.meter.add(Cost(calls=1, nominal_input=estimate_tokens(content), nominal_output=answer_tokens))
         try:
             proposals = brief.model.ask(content, _proposals, room=2 * answer_tokens)
@@ -94,6 +94,15 @@ class VlmProposer(Settings):
         brief.model.meter.add(Cost(bad_replies=macros.count(None)))
         distinct = {brief.shape.canonical(macro): macro for macro in macros if macro is not None}
         return list(distinct.values())[: brief.count]
+
+    def estimate(self, library: MixtureLibrary, episodes: int) -> Cost:
+        """The nominal cost of a run's proposals, if every minimap is full."""
+        shape, count = library.shape, library.settings.proposals
+        calls = (episodes - 1) // library.settings.every if count else 0
+        cells = {"tile": shape.size, "cross": self.side**2, "corner": 8 * shape.size}[shape.kind]
+        words = [self.prompt, TASKS[shape.kind], " ".join(library.legend.names)]
+        sent = estimate_tokens(words) + self.samples * cells
+        return Cost(calls=calls, nominal_input=calls * sent, nominal_output=calls * _answer_tokens(shape, count))
 
     def _samples(self, brief: Brief) -> str:
         shape, names = brief.shape, (*brief.legend.names, "?")
@@ -114,6 +123,14 @@ class VlmProposer(Settings):
         else:
             minimaps = [part for memory in brief.buffer for part in window_minimaps(memory, self.side, self.overlap)]
         return "\n\n".join("\n".join(map(words, minimap)) for minimap in sample(minimaps, self.samples, brief.rng))
+
+
+def _form(shape: Shape) -> str:
+    return json.dumps([[None if at == UNKNOWN else "<label>" for at in row] for row in shape.layout.tolist()])
+
+
+def _answer_tokens(shape: Shape, count: int) -> int:
+    return count * estimate_tokens([_form(shape)])
 
 
 def _proposals(text: str) -> list[Any]:

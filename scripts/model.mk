@@ -8,5 +8,5 @@ $(MODEL_VENV)/installed: scripts/model-requirements.txt
 	$(MODEL_VENV)/bin/pip install --quiet -r $<
 	touch $@
 
-test-model: $(MODEL_VENV)/installed
+test-model: $(VENV)/.installed-dev $(MODEL_VENV)/installed
 	$(MODEL_VENV)/bin/python scripts/serve_model.py $(BIN)/pytest -m model -s tests/model

@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
@@ -65,13 +66,15 @@ def main() -> int:
         print(f"SKIPPED: {REPOSITORY} cannot be downloaded: {' '.join(str(error).split())[:300]}")
         return 0
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
     port = free_port(flags.port)
     with tempfile.TemporaryDirectory() as scratch, (log := Path(scratch, "server.log")).open("w") as output:
         prepare(snapshot, Path(scratch, NAME))
         serve = [Path(sys.executable).with_name("transformers"), "serve", NAME, "--host", HOST, "--port", str(port)]
+        serve += ["--device", "cpu", "--dtype", "float32"]
         server = subprocess.Popen(
-            [*serve, "--device", "cpu", "--dtype", "float32"], cwd=scratch, stdout=output, stderr=output
+            serve, cwd=scratch, stdin=subprocess.DEVNULL, stdout=output, stderr=output, process_group=0
         )
         try:
             if not wait_until_up(server, port):
@@ -79,7 +82,8 @@ def main() -> int:
             served = {"PITWI_TEST_MODEL_URL": f"http://{HOST}:{port}/v1", "PITWI_TEST_MODEL": NAME}
             return subprocess.call(flags.command, env=os.environ | served)
         finally:
-            server.kill()  # It keeps nothing, and would finish a long answer first if asked politely.
+            with suppress(ProcessLookupError):  # The model runs in a child, which may be deep in a long answer.
+                os.killpg(server.pid, signal.SIGKILL)
             server.wait()
 
 
