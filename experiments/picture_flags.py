@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pitwi.errors import PitwiError
@@ -57,7 +58,17 @@ def worlds(flags: Namespace) -> list[str | list[str]]:
         return list(images)
     if len(images) % sides:
         raise PitwiError(f"--faces needs six images for a cube, in the order {', '.join(FACES)}; got {len(images)}")
-    return [images[first : first + sides] for first in range(0, len(images), sides)]
+    return [_by_face(images[first : first + sides]) for first in range(0, len(images), sides)]
+
+
+def _by_face(images: list[str]) -> list[str]:
+    """Photos named for their faces, such as side-U.png, in the faces' order: a shell's `*` sorts them otherwise."""
+    named = {
+        Path(image).stem[-1:].upper(): image
+        for image in images
+        if re.search(r"(^|[^a-zA-Z])[a-zA-Z]$|[A-Z]$", Path(image).stem)
+    }
+    return [named[face] for face in FACES] if set(named) == set(FACES) else images
 
 
 def _grid(text: str) -> tuple[int, int]:

@@ -1,10 +1,11 @@
 """FrozenLake as the agent knows it: four labels, and slots of 4x4 cells."""
 
-from pitwi.envs.frozenlake.drawing import sprites
+from pitwi.arrays import Pixels
+from pitwi.domain import Hints
+from pitwi.envs.frozenlake.drawing import LETTERS, sprites
 from pitwi.envs.tilemap.domain import TileWorld
-from pitwi.task import Label, Legend
+from pitwi.task import Label, Legend, Scene
 
-LETTERS = "FHSG"
 ICE, HOLE, START, GOAL = range(4)
 
 _WORDS = {
@@ -21,3 +22,8 @@ class FrozenLake(TileWorld):
         labels = tuple(Label(name, drawn[c], words) for c, (name, words) in zip(LETTERS, _WORDS.items(), strict=True))
         legend = Legend(labels, subject="one cell of a frozen lake in a video game", nominal_tokens=98)
         super().__init__("frozenlake", legend, {ICE}, START, GOAL, period=(4, 4))
+
+    def find_cells(self, pixels: Pixels, hints: Hints) -> Scene:
+        from pitwi.envs.frozenlake.screenshots import frame_lake
+
+        return frame_lake(pixels, self.legend, hints.grid)

@@ -6,6 +6,7 @@ from gymnasium.envs.toy_text.frozen_lake import FrozenLakeEnv
 
 from pitwi.arrays import Pixels
 
+LETTERS = "FHSG"
 CELL = 32  # pixels: what Gymnasium gives a cell of a 16x16 lake
 
 
@@ -21,9 +22,20 @@ def gymnasium_lake(rows: Sequence[str], cell: tuple[int, int] = (CELL, CELL)) ->
     return lake
 
 
-def sprites(cell: tuple[int, int] = (CELL, CELL)) -> dict[str, tuple[Pixels, ...]]:
-    """The sprites of each letter. Ice comes plain and with two kinds of crack."""
-    row = "FSFHGF"
-    picture: Pixels = gymnasium_lake([row], cell).render()  # type: ignore[assignment]
-    cut = [picture[:, at * cell[0] : (at + 1) * cell[0]].copy() for at in range(len(row))]
-    return {"F": (cut[2], cut[0], cut[5]), "H": (cut[3],), "S": (cut[1],), "G": (cut[4],)}
+def sprites(cell: tuple[int, int] = (CELL, CELL), *, midway: bool = False) -> dict[str, tuple[Pixels, ...]]:
+    """The sprites of each letter. Ice comes plain and with two kinds of crack.
+
+    With `midway`, also those of an episode under way: the player on any ice is S, and the cell that it left is F.
+    """
+    lake = gymnasium_lake(["FSFHGF"], cell)
+
+    def cut(at: int, player: int = 1) -> Pixels:
+        lake.s = player
+        picture: Pixels = lake.render()  # type: ignore[assignment]
+        return picture[:, at * cell[0] : (at + 1) * cell[0]].copy()
+
+    ice = (2, 0, 5)
+    drawn = {"F": tuple(map(cut, ice)), "H": (cut(3),), "S": (cut(1),), "G": (cut(4),)}
+    if midway:
+        drawn |= {"F": (*drawn["F"], cut(1, player=0)), "S": (*drawn["S"], *(cut(at, player=at) for at in ice))}
+    return drawn

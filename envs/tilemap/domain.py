@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import accumulate
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,6 +35,9 @@ class TileWorld(Domain):
         period: the rows and columns of a tile, or `None` to find them from the data.
     """
 
+    files: Sequence[Path] = ()
+    """The files that it was made from, which commands must not overwrite."""
+
     def __init__(
         self,
         name: str,
@@ -54,14 +58,16 @@ class TileWorld(Domain):
         for role, label, cell in (("start", self.start, hints.start), ("goal", self.goal, hints.goal)):
             if label is None and cell is None:
                 raise PitwiError(f"no label of {self.name} has the role {role}: add one, or give --{role}")
-        scene = self.find_cells(pictures[0], hints.grid)
+        scene = self.find_cells(pictures[0], hints)
         start, goal = scene.task.cell(hints.start, "start"), scene.task.cell(hints.goal, "goal")
         return Scene(scene.image, replace(scene.task, start=start, goal=goal))
 
-    def find_cells(self, pixels: Pixels, grid: tuple[int, int] | None) -> Scene:
+    def find_cells(self, pixels: Pixels, hints: Hints) -> Scene:
         from pitwi.envs.tilemap.framing import frame_grid
 
-        return frame_grid(pixels, self.legend, grid)
+        # Outer walls change no plan, but they do count among the rows and columns that a user names.
+        walls = () if hints.start or hints.goal else np.flatnonzero(~self.terrain.passable).tolist()
+        return frame_grid(pixels, self.legend, hints.grid, walls)
 
     def parts(self, task: Task, strategy: Strategy) -> Parts:
         Settings.parse(strategy.settings, "controller")

@@ -42,14 +42,14 @@ class Survey:
     Attributes:
         sprites: glimpses of what a cell can look like. No label is taken from them.
         limits: the box beyond which there are no cells.
-        strangers: whether a cell that is not flat belongs to the map even if it is like none of the sprites.
+        span: a box within which any cell that is not flat belongs to the map, even if it is like no sprite.
     """
 
     canvas: Canvas
     lattice: Lattice
     sprites: Floats
     limits: Ints
-    strangers: bool = False
+    span: Ints | None = None
 
     def extent(self, seed: Ints) -> Extent:
         box = seed.copy()
@@ -99,8 +99,9 @@ class Survey:
         along, glimpses = self._glimpse(box, axis, index, most)
         misfit, texture, means = distances(glimpses, self.sprites).min(1), contrast(glimpses), colours(glimpses)
         colour = np.median(means, axis=0)
-        like = (misfit < ALIKE) | (self.strangers & (texture > 5))
-        drawn = like & (texture > 2.5) & (self.strangers | (misfit < 0.75 * texture))
+        stranger = self.span is not None and bool(self.span[axis, 0] <= index < self.span[axis, 1])
+        like = (misfit < ALIKE) | (stranger & (texture > 5))
+        drawn = like & (texture > 2.5) & (stranger | (misfit < 0.75 * texture))
         flat = (misfit < SAME_COLOUR) & (texture < 6)
         varied = flat.any() and not _same(means[flat].min(0), means[flat].max(0), 2.0)
         ruled = like & self._ruled(axis, index, along) & self._ruled(axis, index, along + 1)

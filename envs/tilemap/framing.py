@@ -13,7 +13,8 @@ import numpy as np
 
 from pitwi.arrays import Floats, Ints, Pixels
 from pitwi.envs.tilemap.extent import ALIKE, SAME_COLOUR, Extent, Survey
-from pitwi.envs.tilemap.lattice import Canvas, Lattice, colours, contrast, distances, sprite_glimpses
+from pitwi.envs.tilemap.lattice import Canvas, Lattice, colours, distances, novelty, sprite_glimpses
+from pitwi.envs.tilemap.margins import map_window
 from pitwi.envs.tilemap.rulers import MOST_CELLS, Axis, Ruler
 from pitwi.errors import PitwiError
 from pitwi.task import Legend, Scene, Task, grid_boxes
@@ -23,6 +24,8 @@ Score = Callable[[Lattice], float]
 
 ANCHORS = 72  # places at which a lattice is judged
 TIE = 0.14  # Scores are logarithms: lattices this near to the best fit as well as it does.
+STRONG = 0.5  # Without examples, a pitch must repeat at least this well beside the best.
+OBLONG = 0.7  # Without examples, what is added to the score of cells that are not square.
 ASK = "give --grid ROWSxCOLS"
 
 
@@ -49,7 +52,8 @@ def frame_grid(pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collect
 class _Finder:
     def __init__(self, pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collection[int]) -> None:
         self.canvas, self.grid = Canvas(pixels), grid
-        self.axes = (Axis(pixels.swapaxes(0, 1)), Axis(pixels))
+        window = map_window(pixels)
+        self.axes = (Axis(pixels.swapaxes(0, 1), window[::-1]), Axis(pixels, window))
         self.anchors = _anchors(self.axes)
         self.examples = [sprite for label in legend.labels for sprite in label.examples]
         self.walls = [sprite for label in walls for sprite in legend.labels[label].examples]
@@ -64,8 +68,12 @@ class _Finder:
             fitting = [self._polish(lattice) for lattice in self._best(families, cache(self._misfit))[:4]]
             if (self._misfits(fitting[0]) < 15).mean() > 0.4:
                 return self._cut_by_examples(fitting)
-        if found := self._by_repeats(families):
-            return found
+        try:
+            if found := self._by_repeats(families):
+                return found
+        except PitwiError:
+            if not self.grid:  # With one, the user's word counts for more than repeats do.
+                raise
         if fitting and (self._misfits(fitting[0]) < ALIKE).mean() > 0.3 and not self.grid:
             return self._cut_by_examples(fitting)
         return self._as_told("its cells neither repeat nor look like the examples")
@@ -89,9 +97,9 @@ class _Finder:
             return Lattice(pair[0][0], pair[1][0])
 
         pairs = sorted(product(*families), key=lambda pair: score(first(pair)))
-        square = [pair for pair in pairs[6:] if abs(np.log(pair[0][0].pitch / pair[1][0].pitch)) < 0.06]
+        square = [pair for pair in pairs[6:] if _square(first(pair))]
         found = []
-        for rows, columns in pairs[:6] + square + [(families[0][-1], families[1][-1])] * bool(pairs):
+        for rows, columns in pairs[:6] + square + list(product(*(laid[-1:] for laid in families))):
             lattice = first((rows, columns))
             for _ in range(2):
                 lattice = _least([Lattice(ruler, lattice.columns) for ruler in rows], score)
@@ -144,53 +152,49 @@ class _Finder:
 
     def _kinds(self, lattice: Lattice) -> float:
         """The logarithm of the number of different sprites at the anchors, or infinity if too few recur."""
-        rows, columns = lattice.cells(self.anchors)
-        inside = (rows >= 0) & (rows < lattice.rows.count) & (columns >= 0) & (columns < lattice.columns.count)
-        cells = np.unique((rows * lattice.columns.count + columns)[inside])
-        if len(cells) < 4:
+        counts, cells = np.array([[ruler.count] for ruler in lattice]), lattice.cells(self.anchors)
+        inside = ((cells >= 0) & (cells < counts)).all(0)
+        cells = np.unique(cells[:, inside], axis=1)
+        if cells.shape[1] < 5 or counts.min() < (2 if _square(lattice) else 4) or inside.mean() < 0.5:
             return np.inf
-        glimpses = self.canvas.glimpses(lattice, np.array(np.divmod(cells, lattice.columns.count)))
-        apart = distances(glimpses, glimpses)
-        nearest = np.where(np.tri(len(cells), k=-1, dtype=bool), apart, np.inf).min(1)
-        kinds = ((nearest - 7) / 16).clip(0, 1).sum()
-        if kinds > 0.62 * len(cells) or contrast(glimpses).max() + apart.max() < ALIKE:
-            return np.inf
-        return float(np.log(kinds + 1) + 3 * (1 - inside.mean()))
+        glimpses = self.canvas.glimpses(lattice, cells)
+        apart = np.where(np.tri(len(glimpses), k=-1, dtype=bool), distances(glimpses, glimpses), np.inf)
+        kinds = novelty(apart.min(1), glimpses).sum()
+        astray = 2 * (1 - inside.mean()) + sum(map(Axis.overhang, self.axes, lattice))
+        return float(np.log(kinds) + astray) if 1.9 < kinds < 0.66 * len(glimpses) else np.inf
 
     def _by_repeats(self, families: list[list[list[Ruler]]]) -> tuple[Lattice, Ints] | None:
-        if self.grid:
-            spanning = [[[ruler] for ruler in axis.spanning(n)] for axis, n in zip(self.axes, self.grid, strict=True)]
-            score = cache(self._kinds)
-            told = min((Lattice(rows[0], columns[0]) for rows, columns in product(*spanning)), key=score)
-            return (told, np.array([[0, self.grid[0]], [0, self.grid[1]]])) if score(told) < np.inf else None
-        spanning = [[kept for rulers in laid if (kept := [r for r in rulers if r.count])] for laid in families]
-        tied = self._best(spanning, cache(self._kinds))
+        """The lattice with the fewest sprites among those whose pitch repeats well. Square cells come first."""
+        strong = []
+        for axis, laid in zip(self.axes, families, strict=True):
+            spanning = [kept for rulers in laid if (kept := [ruler for ruler in rulers if ruler.count > 1])]
+            strengths = [max(axis.strength(ruler.pitch) for ruler in rulers) for rulers in spanning]
+            least = STRONG * max(strengths, default=0)
+            strong.append([rulers for rulers, own in zip(spanning, strengths, strict=True) if own >= least])
+        score = cache(self._kinds)
+        tied = self._best(strong, lambda lattice: score(lattice) + (0 if _square(lattice) else OBLONG))
         if not tied:
             return None
         lattice = tied[0]
         for other in tied[1:]:
             ratios = np.array([one.pitch / two.pitch for one, two in zip(lattice, other, strict=True)])
-            if np.abs(ratios / ratios.round().clip(1) - 1).max() > 0.05:
+            if np.abs(ratios / ratios.round().clip(1) - 1).max() > 0.08:
                 sizes = " or ".join(f"{each.rows.count}x{each.columns.count}" for each in (lattice, other))
                 raise PitwiError(f"the grid in this picture is ambiguous, perhaps {sizes}: {ASK}")
-        limits = np.array([[0, ruler.count] for ruler in lattice])
-        cells = lattice.cells(self.anchors).clip(0, limits[:, 1:] - 1)
-        seed = _middle(cells)
-        inner = np.concatenate([cells.clip(seed[:, :1], seed[:, 1:] - 1), cells[:, _amid(cells)]], axis=1)
-        survey = Survey(self.canvas, lattice, self.canvas.glimpses(lattice, inner), limits, strangers=True)
-        return lattice, self._settle(lattice, survey.extent(seed))
+        span = np.array([[0, ruler.count] for ruler in lattice])
+        cells = lattice.cells(self.anchors).clip(0, span[:, 1:] - 1)
+        known = np.concatenate([cells, np.random.default_rng(0).integers(span[:, 1:], size=(2, ANCHORS))], axis=1)
+        survey = Survey(self.canvas, lattice, self.canvas.glimpses(lattice, known), self._limits(lattice), span)
+        return lattice, self._settle(lattice, survey.extent(_middle(cells)))
 
     def _as_told(self, why: str) -> tuple[Lattice, Ints]:
-        """The given grid between those long edges which make it repeat best, when nothing else places it."""
+        """The given grid, placed by the picture's edges alone."""
         if not self.grid:
             raise PitwiError(f"cannot find a grid in this picture, as {why}: {ASK}")
-        rulers = []
-        for axis, count in zip(self.axes, self.grid, strict=True):
-            whole = Ruler(0, axis.length / count, count)
-            rulers.append(
-                max([whole, *axis.spanning(count)], key=lambda r: axis.strength(r.pitch)) if count > 1 else whole
-            )
-        return Lattice(*rulers), np.array([[0, self.grid[0]], [0, self.grid[1]]])
+        rows, columns = (axis.dividing(count) for axis, count in zip(self.axes, self.grid, strict=True))
+        lattices = map(Lattice._make, product(rows, columns))
+        best = max(lattices, key=lambda each: rows[each.rows] + columns[each.columns] + 0.15 * _square(each))
+        return best, np.array([[0, self.grid[0]], [0, self.grid[1]]])
 
     def _settle(self, lattice: Lattice, extent: Extent) -> Ints:
         """The box of cells that the map fills."""
@@ -213,7 +217,7 @@ class _Finder:
 
         tests: list[Callable[[int], bool]] = [
             lambda begin: [begin, begin + count] in (extent.likely[axis].tolist(), [first, last]),
-            lambda begin: meets(begin, edges.begins) and meets(begin + count, edges.ends),
+            lambda begin: meets(begin, [0, *edges.begins]) and meets(begin + count, [edges.length, *edges.ends]),
             lambda begin: bool(extent.doubts) and len(begins) == 1,
             lambda begin: abs(ruler.at(begin) + ruler.at(begin + count) - edges.length) < near,
         ]
@@ -245,6 +249,10 @@ def _anchors(axes: tuple[Axis, Axis]) -> Floats:
     return np.concatenate(points) if points else np.zeros((0, 2))
 
 
+def _square(lattice: Lattice) -> bool:
+    return 0.93 < lattice.rows.pitch / lattice.columns.pitch < 1.075
+
+
 def _least(lattices: list[Lattice], score: Score) -> Lattice:
     """The first lattice that no later one clearly beats."""
     scores = np.array([score(lattice) for lattice in lattices])
@@ -257,11 +265,6 @@ def _nudged(ruler: Ruler, cells: Ints, step: float) -> Iterator[Ruler]:
     for near, far in ((1, 1), (-1, -1), (1, 0), (-1, 0), (0, 1), (0, -1), (1, -1), (-1, 1)):
         pitch = ruler.pitch + (far - near) * step / span
         yield Ruler(float(ruler.at(first)) + near * step - first * pitch, pitch)
-
-
-def _amid(cells: Ints) -> np.ndarray:
-    """Which of these (2, n) cells lie within the outermost rows and columns of them all."""
-    return ((cells > cells.min(1, keepdims=True)) & (cells < cells.max(1, keepdims=True))).all(0)
 
 
 def _middle(cells: Ints) -> Ints:

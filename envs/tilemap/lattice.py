@@ -89,3 +89,9 @@ def colours(glimpses: Floats) -> Floats:
 def contrast(glimpses: Floats) -> Floats:
     """(cells,): how far each glimpse is from a flat colour."""
     return np.sqrt(glimpses[..., :3].var(1).sum(-1) + np.square(glimpses[..., 3]).mean(1))
+
+
+def novelty(nearest: Floats, glimpses: Floats) -> Floats:
+    """(cells,): from 0 for a repeat to 1 for a new sprite, given each glimpse's distance to the nearest known one."""
+    noise = 4 + 0.3 * np.sqrt(glimpses[..., :3].var(1).sum(-1))
+    return (nearest / noise - 1).clip(0, 1)

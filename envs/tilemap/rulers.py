@@ -33,12 +33,17 @@ class Ruler(NamedTuple):
 class Axis:
     """The edges that cross a sample of a picture's rows. For its columns, pass it transposed."""
 
-    def __init__(self, pixels: Pixels) -> None:
-        height, self.length = pixels.shape[:2]
+    def __init__(self, pixels: Pixels, window: Ints) -> None:
+        """`window` is (2, 2): the rows and the columns that hold the map. Edges well outside it are ignored."""
+        (top, bottom), (left, right) = window.tolist()
+        height, self.length = bottom - top, pixels.shape[1]
+        slack = 3 + (right - left) // 40
+        self._window = low, high = max(left - slack, 0), min(right + slack, self.length)
         count = min(height, max(128, 200_000 // self.length))
-        self.rows = np.sort(np.random.default_rng(0).choice(height, count, replace=False))
+        self.rows = top + np.sort(np.random.default_rng(0).choice(height, count, replace=False))
         lines = pixels[self.rows].astype(np.int16)
         steps = np.diff(lines, axis=1, prepend=lines[:, :1])
+        steps[:, :low] = steps[:, high:] = 0
         sizes = np.abs(steps)
         self.edges = np.maximum(np.maximum(sizes[..., 0], sizes[..., 1]), sizes[..., 2])
         """(rows, length): the step in colour at the left of each pixel."""
@@ -47,6 +52,11 @@ class Axis:
         signed = (steps[..., 0] + steps[..., 1] + steps[..., 2]).clip(-90, 90).astype(np.float32)
         self._echo = _autocorrelation(self._ridges[None]) + _autocorrelation(signed).clip(0)
         self._least = max(LEAST_PITCH, self.length / MOST_CELLS)
+        varied = np.flatnonzero(np.ptp(lines[:, left:right], axis=0).max(1) > 30).tolist() or [0, right - left - 1]
+        self.content = (left + varied[0], left + varied[-1] + 1)
+        """The window without any columns at its sides that are one colour from end to end."""
+        self._span = (left, right)
+        self._least_span = 0.85 * (self.content[1] - self.content[0])
         self.begins, self.ends = self._long_edges()
 
     def pitches(self) -> list[float]:
@@ -69,8 +79,23 @@ class Axis:
     def spanning(self, count: int) -> list[Ruler]:
         """Every way to fit `count` cells between two long edges that are far apart."""
         spans = [(begin, end - begin) for begin in self.begins for end in self.ends if end - begin >= count]
-        widest = max((end - begin for begin in self.begins[1:] for end in self.ends[1:]), default=0)
-        return [Ruler(begin, span / count, count) for begin, span in spans if span >= 0.6 * widest]
+        return [Ruler(begin, span / count, count) for begin, span in spans if span >= self._least_span]
+
+    def dividing(self, count: int) -> dict[Ruler, float]:
+        """Ways to fit `count` cells, with their merit: a pitch that repeats, and ends near the window's."""
+        first, last = self._span
+
+        def merit(ruler: Ruler) -> float:
+            miss = abs(ruler.origin - first) + abs(float(ruler.at(count)) - last)
+            return self.strength(ruler.pitch) * (count > 2) - 0.2 * miss / (last - first)
+
+        plain = [Ruler(begin, (end - begin) / count, count) for begin, end in ((0, self.length), self._span)]
+        return {ruler: merit(ruler) for ruler in plain + self.spanning(count)}
+
+    def overhang(self, ruler: Ruler) -> float:
+        """How far the two ends of the map are from cell borders, in cells."""
+        ends = (np.array([self.content, self._span]) - ruler.origin) / ruler.pitch
+        return float(np.abs(ends - ends.round()).min(0).sum())
 
     def rulers(self, pitch: float) -> list[Ruler]:
         """Ways to lay cells of about this size: between two long edges, from one, or along repeated edges."""
@@ -79,7 +104,7 @@ class Axis:
             for end in self.ends:
                 count = round((end - begin) / pitch)
                 miss = abs(end - begin - count * pitch)
-                if count > 0 and miss <= max(1.5, 0.2 * pitch):
+                if count > 0 and end - begin >= self._least_span and miss <= max(1.5, 0.2 * pitch):
                     pairs.append((round(miss / 1.5), -count, Ruler(begin, (end - begin) / count, count)))
         bins = max(round(pitch), 1)
         folded = np.bincount(np.rint(np.arange(self.length) / pitch * bins).astype(int) % bins, self._ridges, bins)
@@ -112,9 +137,9 @@ class Axis:
             for at in peaks.tolist()
             if share[at] >= 0.4 * share.max() and share[at] >= share[max(at - 4, 0) : at + 5].max()
         ]
-        faint = np.flatnonzero(self.edges.max(0) > 40).tolist()
-        begins = {0, *sorted(long)[:3], *faint[:1]}
-        ends = {self.length, *sorted(long)[-3:], *faint[-1:]}
+        low, high = self._window
+        begins = {*sorted(long)[:3], self.content[0], self._span[0]} | {low} & {0}
+        ends = {*sorted(long)[-3:], self.content[1], self._span[1]} | {high} & {self.length}
         return sorted(begins), sorted(ends, reverse=True)
 
 

@@ -32,6 +32,8 @@ class LegendReader(Settings):
     """How far a crop must lean to its label: 0 is midway to the next label, and 1 is on the example."""
 
     def read(self, crops: Sequence[Crop], legend: Legend, model: ModelClient) -> list[Answer]:
+        if legend.match:
+            return [legend.match(crop.pixels) for crop in crops]
         matcher = _matcher(legend, self.tolerance, self.spot, self.lead)
         return [matcher.name(crop.pixels) for crop in crops]
 

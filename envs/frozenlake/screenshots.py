@@ -1,0 +1,62 @@
+"""Lakes as Gymnasium draws them: at most 512 pixels a side, with cells that need not be square or reach the edge."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+from pitwi.arrays import Pixels
+from pitwi.envs.frozenlake.drawing import LETTERS, sprites
+from pitwi.envs.tilemap.framing import frame_grid
+from pitwi.errors import PitwiError
+from pitwi.task import Legend, Scene, Task, grid_boxes
+
+FULL_CELL, WINDOW = 64, 512  # pixels
+STRAY = 2  # pixels of a line that the player may cover, in the smallest cells
+LEGIBLE = 4  # pixels: smaller cells can be read only where each pixel is as it was drawn
+LINE = (180, 200, 230)  # the colour of each cell's outermost pixels
+
+
+def frame_lake(pixels: Pixels, legend: Legend, grid: tuple[int, int] | None) -> Scene:
+    """The lake's cells, with a legend that also has the sprites as Gymnasium draws them for a lake of this shape."""
+    if max(pixels.shape) <= WINDOW and ((pixels == LINE).all(-1) | ~pixels.any(-1)).mean() > 0.999 and pixels.any():
+        raise PitwiError(f"this lake shows only grid lines: Gymnasium cannot draw over {WINDOW // 3} cells a side")
+    shape = (_count(pixels.swapaxes(0, 1)), _count(pixels))
+    if all(shape) and grid in (None, shape):
+        height, width = (count * _cell(count) for count in shape)
+        task = Task(legend, grid_boxes(shape, (0, 0, width, height)), shape)
+    else:
+        task = frame_grid(pixels, legend, grid).task
+        if min(map(_cell, task.shape)) < LEGIBLE:
+            raise PitwiError("Gymnasium draws so large a lake too small to read once edited: give its own picture")
+    rows, columns = task.shape
+    return Scene(pixels, replace(task, legend=_widened(legend, (_cell(columns), _cell(rows)))))
+
+
+def _cell(count: int) -> int:
+    return max(min(FULL_CELL, WINDOW // count), 1)
+
+
+def _count(pixels: Pixels) -> int:
+    """The number of columns, if the picture is untouched since Gymnasium drew it, and otherwise 0."""
+    width = pixels.shape[1]
+    if max(pixels.shape) > WINDOW:
+        return 0
+    lines, black = (pixels == LINE).all(-1), ~pixels.any(-1)
+    ruled, beyond = ((~lines & ~black).sum(0) <= STRAY) & lines.any(0), black.all(0)
+    for count in range(WINDOW // 3, 0, -1):  # Finest first: every other line of a lake is a grid too.
+        cell = _cell(count)
+        end = count * cell
+        fills = width == min(FULL_CELL * count, WINDOW) and beyond[end:].all()
+        if fills and ruled[:end:cell].all() and ruled[cell - 1 : end : cell].all() and not ruled[:end].all():
+            return count
+    return 0
+
+
+@lru_cache(maxsize=4)
+def _widened(legend: Legend, cell: tuple[int, int]) -> Legend:
+    cells = dict.fromkeys([cell, (FULL_CELL, FULL_CELL)])  # The second is for lakes that were not squeezed to fit.
+    drawn = [sprites(each, midway=True) for each in cells]
+    labels = (
+        replace(label, examples=tuple(sprite for each in drawn for sprite in each[letter]))
+        for letter, label in zip(LETTERS, legend.labels, strict=True)
+    )
+    return replace(legend, labels=tuple(labels))

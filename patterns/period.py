@@ -1,0 +1,157 @@
+"""The library of a tile map whose period is unknown: it finds the period, then learns tiles of that size."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import product
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from pitwi.arrays import UNKNOWN, Floats, Ints
+from pitwi.domain import Learning
+from pitwi.errors import PitwiError
+from pitwi.patterns.shapes import slots
+from pitwi.patterns.tiles import tile_library
+from pitwi.protocols import Library, Predictor
+from pitwi.settings import Settings
+from pitwi.task import Legend, Task
+from pitwi.world import Reading, WorldModel
+
+Period = tuple[int, int]
+
+PERIODS = [*product(range(2, 9), repeat=2), *((side, side) for side in range(9, 13))]
+MOST_MAPS, MOST_SIDE = 40, 48  # how many maps are remembered, and how much of each
+MOST_SLOTS = 400  # of the smallest tile; larger tiles get the same area
+MOST_TILES = 48
+EVIDENCE = 14.0  # nats by which a period must beat its rivals
+SLIP = 0.05  # the weight of a label that a tile has not shown, beside one sighting of another
+NEVER_SEEN = 2.0  # the weight of a new tile, beside one sighting of a known one
+
+
+class _Stored(Settings, extra="allow"):
+    period: tuple[Annotated[int, Field(ge=1, le=16)], Annotated[int, Field(ge=1, le=16)]] | None = None
+    seen: list[list[list[str | None]]] = Field(default_factory=list, max_length=MOST_MAPS)
+    maps: int = Field(0, ge=0)
+
+
+class PeriodLibrary(Library):
+    """Remembers what was revealed until that shows a period. Until then it predicts nothing and asks for no looks."""
+
+    def __init__(self, legend: Legend, ground: Mapping[int, Collection[int]], learning: Learning) -> None:
+        self._legend, self._ground, self._learning = legend, ground, learning
+        tile_library(legend, PERIODS[0], ground, learning)  # Wrong settings are refused now, not once it is needed.
+        self.period: Period | None = None
+        self._tiles = Library()
+        self._seen: list[Ints] = []
+        self._maps = 0
+
+    def prepare(self, rng: np.random.Generator) -> None:
+        self._tiles.prepare(rng)
+
+    def predictor(self, task: Task) -> Predictor:
+        return self._tiles.predictor(task)
+
+    def observe(self, world: WorldModel, predictor: Predictor) -> None:
+        self._tiles.observe(world, predictor)
+
+    def learn(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, success: bool) -> None:
+        if self.period:
+            self._tiles.learn(world, predictor, rng, success)
+            return
+        labels = np.where(np.isin(world.revealed, list(self._ground)), UNKNOWN, world.revealed)
+        self._seen = [*self._seen, labels.reshape(world.task.shape)[:MOST_SIDE, :MOST_SIDE]][-MOST_MAPS:]
+        self._maps += 1
+        due = self._maps % min(self._maps // 4 + 1, MOST_MAPS) == 0  # ever more rarely, where there is no period
+        if due and (period := find_period(self._seen, len(self._legend))):
+            self._adopt(period)
+            for labels in self._seen:
+                self._replay(labels, rng)
+            self._seen = []
+
+    def dump(self, memory: bool = False) -> dict[str, Any]:
+        if self.period:
+            return {"period": list(self.period), **self._tiles.dump(memory)}
+        names = np.array([*self._legend.names, None], object)
+        return {"period": None, "patterns": [], "maps": self._maps, "seen": [names[m].tolist() for m in self._seen]}
+
+    def load(self, state: dict[str, Any]) -> None:
+        stored = _Stored.parse(state)
+        self.period, self._tiles, self._maps = None, Library(), stored.maps
+        self._seen = [self._labels(rows) for rows in stored.seen]
+        if period := stored.period or _size_of_first(state.get("patterns")):
+            self._adopt(period)
+            self._tiles.load(stored.model_extra or {})
+
+    def _adopt(self, period: Period) -> None:
+        self.period, self._tiles = period, tile_library(self._legend, period, self._ground, self._learning)
+
+    def _replay(self, labels: Ints, rng: np.random.Generator) -> None:
+        """Teach the tile library a remembered map."""
+        world = WorldModel(Task(self._legend, np.zeros((labels.size, 4), int), (len(labels), labels.shape[1])))
+        world.add_readings(Reading(*fact) for fact in enumerate(labels.ravel().tolist()) if fact[1] != UNKNOWN)
+        predictor = self._tiles.predictor(world.task)
+        self._tiles.observe(world, predictor)
+        self._tiles.learn(world, predictor, rng, True)
+
+    def _labels(self, rows: list[list[str | None]]) -> Ints:
+        index = {None: UNKNOWN} | {name: label for label, name in enumerate(self._legend.names)}
+        if (
+            len({len(row) for row in rows}) != 1
+            or not rows[0]
+            or any(name not in index for row in rows for name in row)
+        ):
+            raise PitwiError(f"seen: expected rows of one length, of null or {', '.join(self._legend.names)}")
+        return np.array([[index[name] for name in row] for row in rows])
+
+
+def find_period(maps: Sequence[Ints], labels: int) -> Period | None:
+    """The size of the tiles that fill these partly revealed maps from their top left corners, if it is clear.
+
+    A period is scored by how much better the maps are predicted as a few recurring tiles than as independent cells.
+    It must also beat the same tiles laid half a tile off, which would predict mere clumps just as well.
+    """
+    counts = np.bincount(np.concatenate([each[each != UNKNOWN] for each in maps]), minlength=labels)
+    base = (counts + 0.5) / (counts + 0.5).sum()
+    gains = {period: _gain(maps, period, base) for period in PERIODS}
+    best = max(gains, key=gains.__getitem__)
+    gain, entropy = gains[best]
+    rival = max(other for period, (other, _) in gains.items() if period[0] % best[0] or period[1] % best[1])
+    if gain < max(rival, 0) + EVIDENCE:
+        return None
+    shifted, _ = _gain([each[best[0] // 2 :, best[1] // 2 :] for each in maps], best, base)
+    return best if gain > 1.2 * shifted + EVIDENCE or gain > 0.8 * entropy else None
+
+
+def _gain(maps: Sequence[Ints], period: Period, base: Floats) -> tuple[float, float]:
+    """The nats saved by taking each slot for a tile seen before or a new one, and the nats that there were to save."""
+    blocks = [np.append(each, UNKNOWN)[slots((len(each), each.shape[1]), period)] for each in maps if each.size]
+    rows = np.concatenate([np.zeros((0, period[0] * period[1]), int), *blocks[::-1]])
+    known = (rows != UNKNOWN).sum(1)
+    rows = rows[known.cumsum() <= 4 * MOST_SLOTS]
+    counts = np.zeros((rows.shape[1], len(base), MOST_TILES + 1))
+    ratios = np.zeros_like(counts)  # log of each tile's chance of a label over the base rate; the last tile is new
+    weights = np.append(np.zeros(MOST_TILES), NEVER_SEEN)
+    gain, tiles = 0.0, 0
+    for row in rows[np.argsort(-known[: len(rows)], kind="stable")]:
+        places = np.flatnonzero(row != UNKNOWN)
+        if not len(places):
+            break
+        fits = weights * np.exp(ratios[places, row[places]].sum(0))
+        gain += np.log(fits.sum() / weights.sum())
+        tile = int(fits.argmax())
+        if tile == MOST_TILES and tiles < MOST_TILES:
+            tile, tiles = tiles, tiles + 1
+        if tile < MOST_TILES:
+            weights[tile] += 1
+            counts[places, row[places], tile] += 1
+            own = counts[places, :, tile]
+            ratios[places, :, tile] = np.log((own / base + SLIP) / (own.sum(1, keepdims=True) + SLIP))
+    return float(gain), float(-np.log(base[rows[rows != UNKNOWN]]).sum())
+
+
+def _size_of_first(patterns: Any) -> Period | None:
+    """The period of a library that was learned with the period given."""
+    try:
+        return len(patterns[0]["cells"]), len(patterns[0]["cells"][0])
+    except (TypeError, LookupError):
+        return None
