@@ -94,6 +94,7 @@ class Composer:
         self.loader = Hydra.create_main_hydra2("pitwi", search).config_loader
         self._parser = OverridesParser.create(self.loader)
         self._composed: dict[tuple[str, ...], DictConfig] = {}
+        self._or_sweep = ", or add -m to sweep" if "multirun" in arguments else ""
         self._groups: dict[str, list[str]] = {}
 
         lines = [
@@ -117,7 +118,7 @@ class Composer:
         for axis in axes:
             count *= len(axis)
             if len(axis) > 1 and not self.multirun:
-                raise PitwiError(f"{axis[0].key} has several values: add -m to sweep, or write a list as [a,b]")
+                raise PitwiError(f"{axis[0].key} has several values: write a list as [a,b]{self._or_sweep}")
         if count > MOST_JOBS:
             raise PitwiError(f"a sweep may have {MOST_JOBS:,} jobs, and this one has more")
         swept = {axis[0].key for axis in axes if len(axis) > 1}

@@ -41,6 +41,16 @@ def flatten(settings: Mapping[str, Any], under: str = "") -> dict[str, Any]:
     return flat
 
 
+def refuse_changes(path: Path, recorded: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
+    theirs, ours = flatten(recorded), flatten(wanted)
+    for key in theirs | ours:
+        if theirs.get(key) != ours.get(key) and key != "library":  # A library is known by its hash, and may move.
+            there, here = (json.dumps(side.get(key))[:80] for side in (theirs, ours))
+            raise PitwiError(
+                f"{path} holds a run with other settings ({key} is {there} there and {here} here); choose another `out`"
+            )
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Make a folder and keep other processes out of it. The lock dies with its holder."""
@@ -108,14 +118,7 @@ class RunFolder:
                     raise PitwiError(f"{self.path} holds {held}; choose another `out`")
             return
         other = Run.open(self.path)
-        theirs, ours = (flatten({"command": run.kind, **run.settings}) for run in (other, self.run))
-        for key in theirs | ours:
-            if theirs.get(key) != ours.get(key):
-                there, here = (json.dumps(side.get(key))[:80] for side in (theirs, ours))
-                raise PitwiError(
-                    f"{self.path} holds a run with other settings ({key} is {there} there and {here} here); "
-                    "choose another `out`"
-                )
+        refuse_changes(self.path, *({"command": run.kind, **run.settings} for run in (other, self.run)))
 
     def is_finished(self) -> bool:
         summary = Run.open(self.path).summary if (self.path / RECORD).exists() else {}

@@ -10,7 +10,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,18 +56,28 @@ class Sweep:
     def __init__(self, kind: type[Experiment], root: Path) -> None:
         self.kind, self.root = kind, root
         self._failures: dict[Path, Job] = {}
-        self._jobs = 0
+        self._jobs, self._claimed = 0, False
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Hold the sweep's folder. `run` does so by itself, for as long as it lasts."""
+        if (self.root / RECORD).exists():
+            raise PitwiError(f"{self.root} holds a single run; choose another `out` for the sweep")
+        with locked(self.root):
+            write_json(self.root / SWEEP, stamped("sweep", {"kind": self.kind.kind}))
+            self._claimed = True
+            try:
+                yield
+            finally:
+                self._claimed = False
 
     def run(self, jobs: Sequence[Job], start: Start) -> list[Job]:
         """Do what is left to do of the jobs, and give those that are finished."""
-        if (self.root / RECORD).exists():
-            raise PitwiError(f"{self.root} holds a single run; choose another `out` for the sweep")
         pending, estimates, invalid = self._inspect(jobs)
         if len(invalid) == len(jobs):
             raise PitwiError(invalid[0][1])
         self._jobs += len(jobs)
-        with locked(self.root):
-            write_json(self.root / SWEEP, stamped("sweep", {"kind": self.kind.kind}))
+        with nullcontext() if self._claimed else self.claimed():
             for job, reason in invalid:
                 self._fail(job, reason)
             if done := len(jobs) - len(pending) - len(invalid):

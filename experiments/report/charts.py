@@ -65,7 +65,15 @@ def learning_curves(panels: Panels, form: str = "svg") -> bytes:
     def draw(axes: Axes, series: Series, colour: str, _marker: str) -> None:
         curve = gaussian_filter1d(series.curve(), SMOOTHING, mode="nearest")
         shown = np.unique(np.linspace(0, len(curve) - 1, 500).astype(int))
-        axes.plot(shown, curve[shown], color=colour, linewidth=1.8, marker="o" if len(curve) == 1 else "")
+        hides = any(np.array_equal(line.get_ydata(), curve[shown]) for line in axes.lines)
+        axes.plot(
+            shown,
+            curve[shown],
+            "--" if hides else "-",
+            color=colour,
+            linewidth=1.8,
+            marker="o" if len(curve) == 1 else "",
+        )
         axes.set(xlabel="episode", ylabel="reveals")
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
 

@@ -59,7 +59,7 @@ class Patterns:
         drawable = [entry for entry in patterns if sum(map(len, entry["cells"])) <= MOST_CELLS]
         shown = [
             {
-                "weight": f"{entry.get('weight', 0):.3g}",
+                "weight": format(weight := entry.get("weight", 0), ",.0f" if weight >= 100 else ".3g"),
                 "columns": len(entry["cells"][0]),
                 "cells": [(name, sprites.get(name)) for name in chain(*entry["cells"])],
             }

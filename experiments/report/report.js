@@ -27,6 +27,15 @@ function beliefs(replay, step) {
   });
 }
 
+function inWords(plan) {
+  const stretches = [];
+  for (const action of plan) {
+    if (stretches.at(-1)?.action === action) stretches.at(-1).times += 1;
+    else stretches.push({ action, times: 1 });
+  }
+  return stretches.map(({ action, times }) => (times > 1 ? `${action}×${times}` : action)).join(" ");
+}
+
 function stroke(pen, points, style, width) {
   pen.beginPath();
   for (const point of points) pen.lineTo(...point);
@@ -102,7 +111,7 @@ function startReplays() {
     let moment = step ? `Reading ${step} of ${count}: ${name(label)} at ${place(variable)}` : "Before the first reading";
     if (step > count) moment = replay.plan ? `The plan: ${replay.plan.length} steps` : "No plan";
     byId("moment").textContent = moment;
-    byId("plan").textContent = step > count && replay.plan ? replay.plan.join(" ") : "";
+    byId("plan").textContent = step > count && replay.plan ? inWords(replay.plan) : "";
     if (picture.complete) paint(canvas, picture, replay, cells, step);
   }
 

@@ -50,8 +50,8 @@ def outcome(runs: Sequence[Run]) -> dict[str, Cell]:
     """The columns that every comparison has."""
     return {
         "Runs": len(runs),
-        "Planning accuracy": figure(runs, "planning_accuracy", ".1%"),
-        "Grounding accuracy": figure(runs, "grounding_accuracy", ".1%"),
+        "Planning accuracy": figure(runs, "planning_accuracy", ".2%"),
+        "Grounding accuracy": figure(runs, "grounding_accuracy", ".2%"),
         "Reveals": figure(runs, "reveals_per_episode"),
     }
 

@@ -1,0 +1,4 @@
+# The defaults are stated in the settings classes: `pitwi reproduce --cfg job` prints them.
+defaults:
+  - _self_
+  - model: null
