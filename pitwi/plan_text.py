@@ -46,7 +46,7 @@ def read_plan(plan: str | Sequence[str], notation: Notation) -> list[str]:
     if len(plan) > MOST_CHARACTERS:
         raise PitwiError(f"the plan is longer than {MOST_CHARACTERS:,} characters")
     text = unicodedata.normalize("NFKC", plan.translate(_PLAIN))
-    lines = list(enumerate(text.splitlines(), 1))
+    lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
     fences, outside = _split(lines)
     coded = [fence for fence in fences if _names_steps(fence, notation)]
     blocks = [block for part in coded or [outside] for block in _blocks(part, notation)]

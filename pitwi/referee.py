@@ -89,7 +89,7 @@ def check_plan(
     found = ((ruling.wasteful, "wasteful", ruling.waste), (ruling.illegal, "illegal", ruling.fault))
     reasons = [f"step {number} ({steps[number - 1]}) is {kind}: {why}" for number, kind, why in found if number]
     if not ruling.illegal and not ruling.reaches_goal:
-        reasons.append("the plan does not end at the goal")
+        reasons.append("the plan does not end at the goal" if steps else "the plan has no steps")
     if repair is None:
         reasons.append(f"there is no repair: {hopeless}")
     return PlanReport(

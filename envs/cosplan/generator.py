@@ -112,7 +112,9 @@ class Generator:
             if attempt % (2 * CAREFUL_TRIES) == 0:
                 length = (given.remaining or 0) - 1
                 if length < 0:
-                    length = _rounded(self._puzzle.remaining - erring, rng) + rng.randint(-1, 1)
+                    spread = self._puzzle.spread
+                    length = _rounded(self._puzzle.remaining - erring, rng) + rng.randint(-spread, spread)
+                    length = max(min(length, self._maker.longest - done), 1)
             start = self._maker.begin(Random(sizes), rng, done + length)
             draft = self._draft(start, done, length, slots, rng)
             if draft is None or (attempt < CAREFUL_TRIES and not all(self._plausible(draft, slot) for slot in slots)):
@@ -223,8 +225,9 @@ class Generator:
         self, name: str, draft: _Draft, goal: State, slots: list[_Slot], right: _Slot, flaw: str, rng: Random
     ) -> Item:
         puzzle, cut = self._puzzle, self._settings.cut
+        truth = puzzle.describe(draft.start), puzzle.describe(goal)
         if self._settings.text_only:
-            scene = f"Start: {puzzle.describe(draft.start)}\nGoal: {puzzle.describe(goal)}"
+            scene = "Start: {}\nGoal: {}".format(*truth)
             shown: dict[str, Any] = {"stated": (puzzle, draft.start, goal)}
         else:
             picture, numbers = self._maker.draw(draft.start, goal, rng)
@@ -233,7 +236,8 @@ class Generator:
         text = f"{puzzle.rules} {_CORRECTION}\n{scene}"
         problem = Problem(text, done=draft.done, options=options, detection=puzzle.detection, cut=bool(cut), **shown)
         skip = slots.index(_Slot(right.route, NO_ERROR)) if right.reverses else None
-        return Item(name, problem, Key(slots.index(right), skip, right.reverses if puzzle.detection else None, flaw))
+        error = right.reverses if puzzle.detection else None
+        return Item(name, problem, Key(slots.index(right), skip, error, flaw, truth))
 
     def _states(self, start: State, plan: Sequence[Step]) -> list[State]:
         return list(accumulate(plan, lambda state, step: self._puzzle.step(state, step)[0], initial=start))

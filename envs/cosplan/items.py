@@ -47,6 +47,8 @@ class Key:
     error: int | None = None
     kind: str | None = None
     """What sort of error was put in."""
+    truth: tuple[str, str] | None = None
+    """The start and the goal of a generated item, in words."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,7 +51,7 @@ class Maze(Puzzle):
         "(0, 0) at the top left."
     )
     layout = "In the picture the start is the green disc, the goal is the blue disc, and obstacles are red squares."
-    done, remaining = 2.0, 4.6
+    done, remaining, spread = 2.0, 4.6, 2
     flaws = (Flaw("outside", 0.5, in_context=False), Flaw(WASTEFUL), Flaw("diagonal", 0.08), Flaw("obstacle"))
     variety, steps_name_things, estimate_is_exact = 2, False, True
 
@@ -99,6 +99,7 @@ class MazeMaker(Maker):
         if obstacles and obstacles > (size or max(SIZES)) ** 2 // 2:
             raise PitwiError(f"obstacles: {obstacles} would fill more than half of the maze")
         self._size, self._obstacles = size, obstacles
+        self.longest = 2 * (size or max(SIZES)) - 2
 
     def begin(self, sizes: Random, rng: Random, steps: int) -> Board:
         size = self._size or sizes.choice([size for size in SIZES if 2 * size - 2 >= steps] or [steps // 2 + 2])

@@ -34,6 +34,8 @@ class Puzzle(ABC):
     done: ClassVar[float]
     """The mean number of steps already performed, from the paper's Table 2. Likewise `remaining`."""
     remaining: ClassVar[float]
+    spread: ClassVar[int] = 1
+    """How far the remaining steps stray from their mean."""
     flaws: ClassVar[tuple[Flaw, ...]] = (Flaw(WASTEFUL),)
     detection: ClassVar[bool] = True
     variety: ClassVar[int] = 99
@@ -72,6 +74,8 @@ class Maker(ABC):
     """The half of a task that only the generator holds."""
 
     puzzle: Puzzle
+    longest = 99
+    """The most steps that the size allows a shortest plan. Only default numbers of steps are cut to fit."""
 
     @abstractmethod
     def begin(self, sizes: Random, rng: Random, steps: int) -> State:

@@ -95,6 +95,7 @@ class ShuffleMaker(Maker):
 
     def __init__(self, size: int | None = None, photos: Path | None = None) -> None:
         self._size = size or SIZE
+        self.longest = self._size**2 - 1
         if photos is None:
             from matplotlib.cbook import get_sample_data
 

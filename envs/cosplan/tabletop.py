@@ -23,7 +23,7 @@ SLOT, MARGIN, ROW = 48, 64, 56  # pixels
 PANEL = MARGIN + ROOM * SLOT + 24
 _GROUND = "linen"
 # Each thing is strokes of (shape, colour, coordinates), the first of which gives its colour.
-_DRAWINGS = {
+_DRAWINGS: dict[str, list[tuple[str, str, tuple[int, ...]]]] = {
     "apple": [("ellipse", "red", (8, 12, 40, 42)), ("rectangle", "saddlebrown", (23, 5, 25, 14))],
     "lemon": [("ellipse", "yellow", (5, 13, 43, 37))],
     "plum": [("ellipse", "purple", (11, 11, 37, 41)), ("ellipse", "green", (24, 6, 36, 12))],

@@ -38,16 +38,14 @@ NOTATION = Notation(
 class _Map:
     """The rules on a map whose unknown cells are taken to be passable."""
 
-    def __init__(self, world: WorldModel, blocked: Bools, goal: int, fenced: bool) -> None:
-        self._world, self.blocked, self._goal, self._fenced = world, blocked, goal, fenced
+    def __init__(self, world: WorldModel, blocked: Bools, goal: int) -> None:
+        self._world, self.blocked, self._goal = world, blocked, goal
         weights = np.where(world.revealed == UNKNOWN, 0.9, 1.0) * ~blocked  # Ties go to cells already read.
         self._found = search(weights, world.task.shape[1], goal)
 
     def step(self, state: int, step: str) -> tuple[int, str]:
         task = self._world.task
         cell = _beside(task, state, step)
-        if cell == state:
-            return state, "" if self._fenced else f"it leaves the map from {task.name(state)}"
         if self.blocked[cell]:
             return cell, f"{task.name(cell)} is impassable ({task.legend.names[self._world.revealed[cell]]})"
         return cell, ""
@@ -66,16 +64,12 @@ class _Map:
 @dataclass(frozen=True)
 class TileReferee:
     domain: TileWorld
-    fenced: bool
-    """A step off the edge leaves the walker in place, and so is merely wasteful."""
     notation: Notation = NOTATION
 
     def review(self, steps: Sequence[str], looking: Looking) -> Review:
         world, task = looking.world, looking.world.task
         start, goal = self._ends(looking)
         walk = np.array(list(accumulate(steps, lambda cell, step: _beside(task, cell, step), initial=start)))
-        if not self.fenced:
-            walk = walk[: np.append(np.diff(walk), 0).tolist().index(0) + 1]
         walk = _each_once(walk)
         impassable = np.append(~self.domain.terrain.passable, False)
         rules: _Map | None = None
@@ -85,7 +79,7 @@ class TileReferee:
             nonlocal rules, needed
             blocked = impassable[world.revealed]
             if rules is None or not np.array_equal(blocked, rules.blocked):
-                rules = _Map(world, blocked, goal, self.fenced)
+                rules = _Map(world, blocked, goal)
                 # Any waste shows within the length of a shortest path.
                 way = rules.way(judge(rules, start, steps[: int(min(rules.distance(start, inf), len(steps)))]).sound)
                 walked = walk[: np.append(blocked[walk], True).argmax() + 1]
@@ -114,7 +108,7 @@ class TileReferee:
 
 
 def _beside(task: Task, cell: int, step: str) -> int:
-    """The neighbour in that direction, or the cell itself at the edge."""
+    """The neighbour in that direction, or the cell itself: the edge stops the walker, as in Gymnasium."""
     rows, columns = task.shape
     row, column = cell // columns + STEPS[step][0], cell % columns + STEPS[step][1]
     return row * columns + column if 0 <= row < rows and 0 <= column < columns else cell
@@ -125,5 +119,4 @@ def _each_once(cells: Ints) -> Ints:
 
 
 def make_referee(domain: TileWorld, task: Task) -> TileReferee:
-    """FrozenLake's edge stops the walker, as in Gymnasium. Any other map can be walked off."""
-    return TileReferee(domain, fenced=domain.name == "frozenlake")
+    return TileReferee(domain)

@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from PIL import Image
 from pydantic import Field
 
 from pitwi.agent_settings import AgentSettings
 from pitwi.client import ModelClient
+from pitwi.costs import Cost
 from pitwi.envs.cosplan.generator import Generator, GeneratorSettings
 from pitwi.envs.cosplan.items import Item, Problem
 from pitwi.envs.cosplan.published import load_items
@@ -45,6 +47,8 @@ class CosplanSettings(GeneratorSettings):
     """How `sgi` compares graphs. With `model`, the computed score is reported beside it."""
     reorder: bool = True
     """Ask step completion again with the options shuffled."""
+    pictures: int = Field(10, ge=0)
+    """The pictures of so many generated items are kept in the run's folder."""
     room: int = Field(2048, ge=0)
     """Tokens for reasoning, a graph or a plan, beyond `model.max_completion_tokens`."""
 
@@ -68,23 +72,39 @@ Find the wrong step among those already performed, and choose the option that co
 `pitwi cosplan --cfg job` prints every setting."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
-        known = [*CosplanSettings.model_fields, *_AGENT_KEYS]
-        if unknown := [key for key in values if key not in known]:
-            raise PitwiError(f"unknown key {unknown[0]!r}; {suggest(unknown[0], known)}")
-        self._given = given = CosplanSettings.parse({key: values[key] for key in values if key not in _AGENT_KEYS})
-        shared = {key: values[key] for key in _AGENT_KEYS if key in values}
-        shared["reader"] = {"name": AgentSettings.model_fields["reader"].default} | as_mapping(values.get("reader"))
-        self._agent = AgentSettings.parse(shared | {"model": uncached(values.get("model"))})
+        self._values = values
+        self._given, self._agent = _parse(values)
+        given = self._given
         self.model = ModelClient(self._agent.model)
         self._sight = Sight(self._agent, self.model)
-        self.settings = given.model_dump(mode="json") | self._agent.model_dump(mode="json", include=set(_AGENT_KEYS))
-        if given.method != "exact" or getattr(self._sight.eye.reader, "uses_model", False):
+        self.settings = self.describe(values)
+        self._uses_model = given.method != "exact" or getattr(self._sight.eye.reader, "uses_model", False)
+        if self._uses_model:
             self.model.require()
         else:
             del self.settings["model"]
         self._item, self.episodes = self._published(given.items) if given.items else self._generated()
         self.settings["episodes"] = self.episodes
         self.title = f"cosplan {given.items.stem if given.items else given.task} {given.method}"
+
+    @classmethod
+    def describe(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        given, agent = _parse(values)
+        return given.model_dump(mode="json") | agent.model_dump(mode="json", include=set(_AGENT_KEYS))
+
+    def estimate(self) -> Cost | None:
+        if not self._uses_model:
+            return None
+        method = self._given.method
+        if method == "exact":
+            offline = CosplanExperiment({**self._values, "reader": "legend", "pictures": 0})
+            return Cost(calls=offline.play(0, Path())["calls"] * self.episodes)
+        problem = self._item(0).problem
+        calls = bool(problem.options) * (1 + self._given.reorder) + problem.detection + (problem.form == "write")
+        if method == "sgi":
+            beginnings = {option[: end + 1] for option in problem.options for end in range(len(option))}
+            calls = len(problem.done) + len(beginnings)
+        return Cost(calls=(calls + 2 * method.startswith("sg")) * self.episodes)
 
     def _generated(self) -> tuple[Callable[[int], Item], int]:
         generator = Generator(self._given)
@@ -107,6 +127,9 @@ Find the wrong step among those already performed, and choose the option that co
 
     def play(self, episode: int, folder: Path) -> Row:
         item = self._item(episode)
+        if episode < self._given.pictures and item.problem.picture is not None and not self._given.items:
+            (folder / "pictures").mkdir(exist_ok=True)
+            Image.fromarray(item.problem.picture).save(folder / "pictures" / f"{item.id}.png")
         rng = np.random.default_rng([self._agent.seed, self._agent.trial, episode, 0xC05])
         solver, twin = self._solvers(item.problem, rng)
         sheet = Sheet(item, solver)
@@ -145,3 +168,13 @@ Find the wrong step among those already performed, and choose the option that co
 
     def load(self, state: Mapping[str, Any]) -> None:
         self._sight.load(state)
+
+
+def _parse(values: Mapping[str, Any]) -> tuple[CosplanSettings, AgentSettings]:
+    known = [*CosplanSettings.model_fields, *_AGENT_KEYS]
+    if unknown := [key for key in values if key not in known]:
+        raise PitwiError(f"unknown key {unknown[0]!r}; {suggest(unknown[0], known)}")
+    shared = {key: values[key] for key in _AGENT_KEYS if key in values}
+    shared["reader"] = {"name": AgentSettings.model_fields["reader"].default} | as_mapping(values.get("reader"))
+    own = {key: values[key] for key in values if key not in _AGENT_KEYS}
+    return CosplanSettings.parse(own), AgentSettings.parse(shared | {"model": uncached(values.get("model"))})

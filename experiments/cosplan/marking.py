@@ -56,6 +56,7 @@ class Sheet:
         wrong = [f"wrong {name.replace('_', ' ')}" for name in QUESTIONS if not self.marks.get(name, True)]
         return {
             "id": self._item.id,
+            "truth": self._item.key.truth,
             "done": list(map(str, problem.done)),
             "options": [list(map(str, option)) for option in problem.options],
             "error_kind": self._item.key.kind,

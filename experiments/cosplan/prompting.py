@@ -118,20 +118,25 @@ class SceneGraphs(ChainOfThought):
         start = self._graph("the scene" if still else "the start state", "")
         return start, start if still else self._graph("the goal state", PROMPTS["like"].format(graph=start))
 
-    def once(self, texts: Sequence[str], parse: Callable[[str], T], picture: bool = False) -> T:
-        """Ask what was not asked before about this problem. A bad reply is not given a second chance."""
-        if texts[-1] not in self._replies:
+    def each(self, requests: Sequence[str], parse: Callable[[str], T], picture: bool = False) -> list[T]:
+        """Ask concurrently what was not asked before about this problem. A bad reply gets no second chance."""
+
+        def fetch(request: str) -> T | BadReply:
             try:
-                self._replies[texts[-1]] = self.ask(texts, parse, long=True, picture=picture)
+                return self.ask([self.problem.text, request], parse, long=True, picture=picture)
             except BadReply as error:
-                self._replies[texts[-1]] = error
-        if isinstance(reply := self._replies[texts[-1]], BadReply):
-            raise reply
-        return reply
+                return error
+
+        new = [request for request in dict.fromkeys(requests) if request not in self._replies]
+        self._replies.update(zip(new, self.model.map(fetch, new), strict=True))
+        for request in requests:
+            if isinstance(self._replies[request], BadReply):
+                raise self._replies[request]
+        return [self._replies[request] for request in requests]
 
     def _graph(self, state: str, like: str) -> SceneGraph:
         request = PROMPTS["graph"].format(state=state, like=like, schema=SCHEMA)
-        return self.once([self.problem.text, request], parse_graph, picture=True)
+        return self.each([request], parse_graph, picture=True)[0]
 
     def _aids(self) -> list[str]:
         start, goal = self.graphs()

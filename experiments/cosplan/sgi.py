@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 from pitwi.envs.cosplan.items import GOAL_UNMET, NO_ERROR, Steps
 from pitwi.envs.cosplan.planbench import read_actions
 from pitwi.experiments.cosplan.prompting import PROMPTS, SceneGraphs, parse_graph, parse_score
 from pitwi.experiments.cosplan.scene_graph import SCHEMA, SceneGraph, likeness
-from pitwi.planners.repair import Step
 
 
 @dataclass(frozen=True)
@@ -24,38 +22,42 @@ class IncrementalUpdates:
         """Algorithm 1. Of equal scores the first wins, as with any arg max."""
         if self.asker.problem.form == "answer":
             options = [(PROMPTS["suppose"].format(option=" ".join(option)),) for option in options]
-        return self._best(self._graphs(self.asker.graphs()[0], self.asker.problem.done)[-1], options)
+        return self._best(self._history()[-1], options)
 
     def detect(self) -> int:
         """Algorithm 2: the step after which the scene is least like the goal, unless that is like enough."""
-        problem = self.asker.problem
-        graphs = self._graphs(self.asker.graphs()[0], problem.done)[1:]
-        scores = [self._similarity(graph) for graph in graphs]
+        scores = self._similarities(self._history()[1:])
         if min(scores) <= self.threshold:
             return scores.index(min(scores)) + 1
-        return GOAL_UNMET if problem.form == "verify" and scores[-1] < 1 else NO_ERROR
+        return GOAL_UNMET if self.asker.problem.form == "verify" and scores[-1] < 1 else NO_ERROR
 
     def write(self) -> Steps:
         """Algorithm 1 needs options. Here they are the plans that the model writes with and without the graphs."""
         asker, request = self.asker, f"{PROMPTS['reason']}\n\n{PROMPTS['write']}"
         start, goal = asker.graphs()
         aids = ("", PROMPTS["graphs"].format(start=start, goal=goal) + "\n\n")
-        plans = [asker.once([asker.problem.text, aid + request], read_actions) for aid in aids]
+        plans = asker.each([aid + request for aid in aids], read_actions)
         return plans[self._best(start, plans)]
 
     def _best(self, now: SceneGraph, options: Sequence[Steps]) -> int:
-        scores = [self._similarity(self._graphs(now, option)[-1]) for option in options]
+        scores = self._similarities([trail[-1] for trail in self._simulate(now, options)])
         return scores.index(max(scores))
 
-    def _graphs(self, graph: SceneGraph, steps: Steps) -> list[SceneGraph]:
-        return list(accumulate(steps, self._simulate, initial=graph))
+    def _history(self) -> list[SceneGraph]:
+        return self._simulate(self.asker.graphs()[0], [self.asker.problem.done])[0]
 
-    def _simulate(self, graph: SceneGraph, step: Step) -> SceneGraph:
-        request = PROMPTS["simulate"].format(graph=graph, step=step, schema=SCHEMA)
-        return self.asker.once([self.asker.problem.text, request], parse_graph)
+    def _simulate(self, start: SceneGraph, plans: Sequence[Steps]) -> list[list[SceneGraph]]:
+        """For each plan, the graph at its start and after each step. The plans advance side by side."""
+        trails = [[start] for _ in plans]
+        for depth in range(max(map(len, plans))):
+            going = [(trail, plan[depth]) for trail, plan in zip(trails, plans, strict=True) if depth < len(plan)]
+            requests = [PROMPTS["simulate"].format(graph=trail[-1], step=step, schema=SCHEMA) for trail, step in going]
+            for (trail, _), graph in zip(going, self.asker.each(requests, parse_graph), strict=True):
+                trail.append(graph)
+        return trails
 
-    def _similarity(self, graph: SceneGraph) -> float:
+    def _similarities(self, graphs: Sequence[SceneGraph]) -> list[float]:
         goal = self.asker.graphs()[1]
         if self.computed:
-            return likeness(graph, goal)
-        return self.asker.once([PROMPTS["similarity"].format(graph=graph, goal=goal)], parse_score)
+            return [likeness(graph, goal) for graph in graphs]
+        return self.asker.each([PROMPTS["similarity"].format(graph=graph, goal=goal) for graph in graphs], parse_score)

@@ -183,6 +183,11 @@ def test_options_cut_short(task):
         assert len(set(item.problem.options)) == 5
 
 
+@pytest.mark.parametrize("task", ["maze", "shuffle"])
+def test_the_smallest_size(task):
+    assert all(list(right_options(task, item)) == [item.key.option] for item in items(6, task=task, size=3))
+
+
 @pytest.mark.parametrize("obstacles", [0, 5])
 def test_obstacles_and_size(obstacles):
     boards = [item.problem.stated[1] for item in items(8, task="maze", obstacles=obstacles, size=6)]

@@ -3,6 +3,7 @@ import json
 import networkx as nx
 import numpy as np
 import pytest
+from PIL import Image
 
 from pitwi import Agent
 from pitwi.envs.crafter.benchmark import CrafterBenchmark
@@ -100,9 +101,16 @@ def test_verdicts_agree_with_networkx(misread):
         assert len(report.repaired_plan) == shortest
 
 
-def test_legal_agrees_with_vsp(outside_data):
-    folder, agent = outside_data / "vsp_frozenlake", Agent("frozenlake")
+def test_legal_agrees_with_vsp(outside_data, tmp_path):
+    folder = outside_data / "vsp_frozenlake"
     cases = json.loads((folder / "plans.json").read_text())
+    labels = {"F": {"passable": True}, "H": {"passable": False}, "S": {"role": "start"}, "G": {"role": "goal"}}
+    for letter, label in labels.items():
+        top, left = (64 * at for at in divmod("".join(cases[0]["map"]).index(letter), 5))
+        Image.open(folder / cases[0]["image"]).crop((left, top, left + 64, top + 64)).save(tmp_path / f"{letter}.png")
+        label["examples"] = [f"{letter}.png"]
+    (tmp_path / "vsp.yaml").write_text(json.dumps({"labels": labels}))
+    agent = Agent(tmp_path / "vsp.yaml")
     reports = [agent.check(folder / case["image"], case["plan"]) for case in cases]
     assert len(cases) == 20
     assert [report.legal for report in reports] == [case["safe"] == "Y" for case in cases]

@@ -49,9 +49,10 @@ def test_json(check, encoding):
 def test_in_words(check):
     assert check("DDRRR") == (0, "the plan is legal and reaches the goal in 5 steps\n")
     assert check("U")[1].splitlines() == [
-        "step 1 (up) is illegal: it leaves the map from the cell at row 0, column 0",
+        "step 1 (up) is wasteful: it changes nothing; the plan does not end at the goal",
         "repair from step 1: down down right right right",
     ]
+    assert check("DR")[1].startswith("step 2 (right) is illegal: the cell at row 1, column 1 is impassable (wall)\n")
     assert check("DDRRRL")[1].endswith("repair from step 6: (stop)\n")
 
 

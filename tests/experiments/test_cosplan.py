@@ -19,7 +19,7 @@ TASKS = ("maze", "blocks", "shuffle", "tabletop")
 
 
 def run(**values):
-    experiment = CosplanExperiment({"seed": 100} | values)
+    experiment = CosplanExperiment({"seed": 100, "pictures": 0} | values)
     rows = [experiment.play(episode, None) for episode in range(experiment.episodes)]
     return experiment.summarise(rows), rows
 
@@ -60,7 +60,7 @@ def test_exact_answers_everything(task, more):
 def test_exact_has_only_the_picture():
     problem = Generator(GeneratorSettings(task="maze")).item(100, 0).problem
     assert problem.stated is None and not vars(problem.puzzle)
-    experiment = CosplanExperiment({"task": "maze"})
+    experiment = CosplanExperiment({"task": "maze", "pictures": 0})
     item = experiment._item(0)
     item.problem.picture[:] = 255
     experiment._item = lambda episode: item
@@ -80,6 +80,7 @@ def test_the_command_its_sweep_and_its_report(tmp_path, capsys):
     assert main(["cosplan", "task=blocks", "method=exact", "episodes=3", f"out={tmp_path / 'one'}"]) == 0
     summary = json.loads((tmp_path / "one" / "summary.json").read_text())
     assert (summary["episodes"], summary["step_completion"], summary["error_detection"]) == (3, 1, 1)
+    assert len(list((tmp_path / "one/pictures").glob("*.png"))) == 3
     assert main(["cosplan", "-m", "obstacles=1,4", "episodes=2", f"out={tmp_path / 'sweep'}"]) == 0
     assert "obstacles=4" in capsys.readouterr().out
     assert main(["report", str(tmp_path / "sweep")]) == 0
@@ -160,6 +161,13 @@ def test_sgi_follows_algorithm_2(scores, threshold, error):
     assert asked(behaviour, method="sgi", episodes=1, threshold=threshold)[1][0]["detected"] == error
 
 
+@pytest.mark.parametrize("values", [{"method": "sg"}, {"reader": "vlm"}])
+def test_calls_are_estimated_without_asking(values):
+    with FakeServer(script("A")) as server:
+        calls = CosplanExperiment({"episodes": 2, "size": 5, "model": server.settings()} | values).estimate().calls
+    assert (calls, server.requests) == (10 if "method" in values else 50, [])
+
+
 def test_a_run_that_was_cut_off_resumes_to_the_same_rows(tmp_path):
     with FakeServer(script(*["A"] * 4, failure(401), "A")) as server:
         values = {"method": "vanilla", "episodes": 3, "model": server.settings()}
@@ -203,7 +211,7 @@ def test_wilson_interval():
 
 def write_set(folder, **changes):
     Image.new("RGB", (40, 30)).save(folder / "robot.png")
-    prompt = "A robot opened the door.\nWhat is next?\nA. Close the door\nB. Pick up the cup\nPut it down\n\nCorrect Answer: B"
+    prompt = "A robot opened the door.\nA. Close the door\nB. Pick up the cup\nPut it down\n\nCorrect Answer: B"
     record = {"file_name": "robot.png", "prompt": prompt, "correct_option": "B"} | changes
     (folder / "set.json").write_text(json.dumps({"7": record}), "utf-8-sig")
     return folder
