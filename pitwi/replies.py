@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -27,6 +28,7 @@ _DENIED_AFTER = re.compile(
     re.IGNORECASE,
 )
 _FRESH_START = re.compile(r"[,:] *(?=(?:it|this|that|the|just|rather|only)\b)", re.IGNORECASE)
+_UPON = re.compile(r" (?:(?!or |and )\w+ )?(?:in|on) (?:the |a )?", re.IGNORECASE)  # "a hole in the ice" is a hole
 _REFUSAL = re.compile(
     r"\b(?:sorry|(?:cannot|can['\u2019]t|unable to|hard to) (?:tell|see|say|help|assist|determine|identify))\b",
     re.IGNORECASE,
@@ -58,13 +60,25 @@ def parse_json(text: str, schema: type[Schema]) -> Schema:
     raise BadReply(problem)
 
 
-def parse_label(text: str, names: Sequence[str]) -> int:
-    """The index of the one name that the reply asserts. "Not a hole, it is ice" is ice; "ice or hole" is neither."""
+def parse_label(text: str, names: Sequence[str], descriptions: Sequence[str] = ()) -> int:
+    """The index of the one name that the reply asserts. "Not a hole, it is ice" is ice; "ice or hole" is neither.
+
+    A description that is repeated word for word stands for its name, whatever other names it holds.
+    """
     bare = _bounded(text).strip(" \n\t.*\"'`")
     if bare in names:
         return names.index(bare)
+    for name, words in sorted(zip(names, descriptions, strict=False), key=lambda pair: -len(pair[1])):
+        if " " in words and descriptions.count(words) == 1:
+            text = name.join(re.split(rf"(?<!\w){re.escape(words)}(?!\w)", text, flags=re.IGNORECASE))
     finder = _name_finder(tuple(names))
-    return _one(text, lambda clause: [(int(found.lastgroup[1:]), found) for found in finder.finditer(clause)])  # type: ignore[index]
+
+    def mentions(clause: str) -> list[tuple[int, re.Match[str]]]:
+        found = list(finder.finditer(clause))
+        ground = {after for before, after in pairwise(found) if _UPON.fullmatch(clause, before.end(), after.start())}
+        return [(int(str(match.lastgroup)[1:]), match) for match in found if match not in ground]
+
+    return _one(text, mentions)
 
 
 def parse_option(text: str, letters: str = "ABCDE") -> int:
@@ -87,6 +101,7 @@ def parse_numbered(text: str, count: int, parse: Callable[[str], int]) -> list[i
     marks = list(_NUMBERED.finditer(_bounded(text)))
     ends = [mark.start() for mark in marks[1:]] + [len(text)]
     entries = [(int(mark["number"]), text[mark.end() : end]) for mark, end in zip(marks, ends, strict=False)]
+    entries = [(number, entry) for number, entry in entries if entry.strip()]  # as in "Crops 1 to 16:"
     if any(not 1 <= number <= count for number, _ in entries):
         raise BadReply(f"the reply's numbers do not run from 1 to {count}: {excerpt(text)}")
     said: list[set[int | None]] = [set() for _ in range(count)]

@@ -51,7 +51,7 @@ class VlmReader(Settings):
         return views
 
     def read(self, crops: Sequence[Crop], legend: Legend, model: ModelClient) -> Sequence[Answer]:
-        name = partial(parse_label, names=legend.names)
+        name = partial(parse_label, names=legend.names, descriptions=[label.description for label in legend.labels])
         content = self.content(crops, legend)
         model.prompts.update(self.prompts(legend))
         if len(crops) == 1:

@@ -9,7 +9,7 @@ from pitwi.errors import BadReply
 from pitwi.replies import json_values, parse_json, parse_label, parse_numbered, parse_option
 
 NAMES = ("ice", "hole", "stone", "stone_wall", "red")
-label = partial(parse_label, names=NAMES)
+label = partial(parse_label, names=NAMES, descriptions=["", "a dark gap where the ice has melted"])
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,8 @@ label = partial(parse_label, names=NAMES)
         ('```json\n{"label": "hole"}\n```', "hole"),
         ("The ice has a dark spot.\n**Answer:**\nhole", "hole"),
         ("hole-free ice", "ice"),
+        ("A hole in the ice", "hole"),
+        ("Hole: a dark gap where the ice has melted.", "hole"),
     ],
 )
 def test_the_asserted_label_is_found(text, name):
@@ -42,7 +44,8 @@ def test_the_asserted_label_is_found(text, name):
         "",
         "Not a hole",
         "ice or hole",
-        "A hole in the ice",
+        "Ice with a hole",
+        "Not a hole in the ice",
         "Neither ice nor a hole",
         "It is not ice, hole or stone",
         "I can't tell whether it is ice.",
@@ -91,6 +94,7 @@ def test_option_letters(text, letter):
         ('```json\n{"1": "ice", "2": "hole", "3": "red"}\n```', [0, 1, 4]),
         ("Crop 1 - ice, Crop 2 - hole, Crop 3 - ice", [0, 1, 0]),
         ("ice, hole, ice", [0, 1, 0]),
+        ("Crops 1 to 3:\n1) ice\n2) hole\n3) ice", [0, 1, 0]),
         ("1: ice\n3: hole", [0, None, 1]),
         ("1: ice\n1: hole\n2: ice\n3: lava", [None, 0, None]),
         ("0: ice\n1: hole\n2: ice", None),
