@@ -10,7 +10,7 @@ from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.domain import Learning
 from pitwi.patterns.beliefs import Beliefs, locate
 from pitwi.patterns.tuple_file import dump_sets, load_sets
-from pitwi.patterns.tuple_learning import SURE, learn_from, stranger
+from pitwi.patterns.tuple_learning import SURE, learn_from, stranger, unaudited
 from pitwi.patterns.tuples import Family, TupleSet
 from pitwi.protocols import Claim, Doubt, Finding, Library, Predictor, Variables
 from pitwi.settings import Settings
@@ -23,12 +23,14 @@ RETRY_EVERY = 8
 
 
 class CalibratedSettings(Settings):
-    twins: float = Field(0.0005, ge=0, le=1)
+    twins: float = Field(0.0003, ge=0, le=1)
     """The prior, for each place of a tuple, that an unnoticed twin differs there."""
     change: float = Field(0.0005, gt=0, le=1)
     """The prior that the world has changed since the last episode."""
     spot_checks: int = Field(1, ge=0)
     """Imputed facts that are read all the same in each episode."""
+    audits: float = Field(7, ge=0)
+    """Groups that are identified beyond doubt, for each tuple known, to make sure that none is missing."""
     lessons: int = Field(6, ge=0)
     """Groups that fit no known tuple and are read whole in an episode, only to learn them."""
     fading: float = Field(0.97, gt=0, le=1)
@@ -162,6 +164,8 @@ class CalibratedPredictor(Predictor):
             self._spot_checks -= 1
             if len(check := self._spot_check(world, np.asarray(finding.rests_on, int))):
                 return check
+        if self._library.learning.risk and self._library.learning.learn and len(audit := self._audit(world)):
+            return audit
         # What is learned outlasts the episode, so a lesson is read until a misread is unlikely.
         while not (unsure := world.doubt(self._lesson, self._beneath.diagonal() + 1e-3) > 1 - SURE).any():
             if (lesson := next(self._lessons, None)) is None:
@@ -174,6 +178,21 @@ class CalibratedPredictor(Predictor):
         places = self._places[(self._library.episodes + self._spot_checks) % len(self._places)]
         imputed = rests_on[(places[rests_on] != UNKNOWN) & (world.revealed[rests_on] == UNKNOWN)]
         return imputed[np.argsort(self._marginals[imputed].max(1), kind="stable")[:1]]
+
+    def _audit(self, world: WorldModel) -> Ints:
+        """Identify groups beyond doubt, until so many have been that a common tuple is unlikely to be missing.
+
+        A missing tuple can pass for known ones under the few looks that plans need, time after time.
+        """
+        looks = [np.zeros(0, int)]
+        for beliefs in self._families:
+            known = beliefs.known
+            if len(beliefs.groups) > 1 and not known.family.turns:  # Pieces vouch for each other, through the laws.
+                owed = int(self._settings.audits * (len(known) + 1)) - known.audited
+                seem_known, unread = unaudited(beliefs)
+                unread &= (world.looks[beliefs.groups] == 0) & (np.cumsum(seem_known) <= owed)[:, None]
+                looks.append(beliefs.groups[unread & (np.cumsum(unread, axis=1) == 1)])
+        return np.concatenate(looks)
 
     def _choose_lessons(self) -> Iterator[Ints]:
         """The variables of one strange group after another, each chosen in the light of those before."""

@@ -26,6 +26,7 @@ class _Pattern(Settings):
 
 class _Family(Settings):
     labels_read: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+    audited: NonNegativeInt = 0
     once: NonNegativeInt = 0
     turn_sum: NonNegativeInt = 0
     same_sum: NonNegativeInt = 0
@@ -42,7 +43,7 @@ def dump_sets(sets: Sequence[TupleSet], legend: Legend) -> dict[str, Any]:
     for known in sets:
         family = known.family
         families[family.name] = {"labels_read": dict(zip(legend.names, known.label_counts.tolist(), strict=True))}
-        families[family.name] |= asdict(known.laws) if family.turns else {}
+        families[family.name] |= asdict(known.laws) if family.turns else {"audited": known.audited}
         for index, labels in enumerate(known.tuples):
             pattern = {
                 "family": family.name,
@@ -72,5 +73,6 @@ def load_sets(state: dict[str, Any], families: Sequence[Family], legend: Legend)
     for name, known in sets.items():
         record = stored.families.get(name, _Family())
         known.label_counts = np.array([record.labels_read.get(label, 0.0) for label in legend.names])
+        known.audited = record.audited
         known.laws = Laws(record.once, record.turn_sum % len(known.family.rotations), record.same_sum)
     return list(sets.values())

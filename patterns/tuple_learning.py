@@ -26,6 +26,23 @@ def stranger(beliefs: Beliefs) -> int | None:
     return int(groups[touched[groups].sum(1).argmax()]) if len(groups) else None
 
 
+def unaudited(beliefs: Beliefs) -> tuple[Bools, Bools]:
+    """The groups that were looked at and seem known (groups,), and their unread telling places (groups, places).
+
+    A place is telling if the likeliest tuple has any but the commonest label there: a tuple never seen would
+    most likely differ.
+    """
+    touched, chances = _touched(beliefs), beliefs.tuple_chances().sum(-1)
+    if not len(beliefs.known):
+        return np.zeros(len(touched), bool), np.zeros_like(touched)
+    expected = beliefs.known.tuples[chances.argmax(1)]
+    agrees = np.take_along_axis(beliefs.likelihoods, expected[..., None], -1).min((1, 2)) > 0.5
+    seem_known = (touched.sum(1) > 0) & agrees & (chances.sum(1) > 0.5)
+    return seem_known, (expected != beliefs.base.argmax()) & ~touched & (beliefs.groups != UNKNOWN) & seem_known[
+        :, None
+    ]
+
+
 def _touched(beliefs: Beliefs) -> Bools:
     """(groups, places): where anything was read. Labels that only cover a place do not count."""
     return beliefs.likelihoods[..., beliefs.base > 0].min(-1) < 0.5
@@ -46,6 +63,8 @@ def learn_from(beliefs: Beliefs, covered: Bools, fading: float, most: int) -> No
     evidence = touched.sum(1) > 0
     known.label_counts = fading * known.label_counts + np.bincount(labels[touched], minlength=len(known.label_counts))
     known.weights = np.maximum(known.weights * fading, 0.01)
+    seem_known, unread = unaudited(beliefs)
+    known.audited += int((seem_known & ~unread.any(1) | settled.all(1)).sum())
     chances, before = beliefs.tuple_chances(), len(known)
 
     found: list[tuple[int, int]] = []
@@ -71,6 +90,7 @@ def learn_from(beliefs: Beliefs, covered: Bools, fading: float, most: int) -> No
         _keep_record(beliefs, found, settled)
     known.recent = np.concatenate([known.recent, beliefs.likelihoods[evidence]])[-RECENT:]
     if len(known) > before:
+        known.audited = min(known.audited, 3 * len(known))  # After one surprise, more are likely.
         known.novelty = _novelty_afresh(beliefs)
     if len(known) > most:
         known.keep(np.sort(np.argsort(-known.weights, kind="stable")[:most]))

@@ -47,6 +47,7 @@ class TupleSet:
         sightings: (tuples,) all sightings.
         confirmed: (tuples, places) how often a place was read, and agreed, when the rest already named the tuple.
         label_counts: (labels,) readings of each label, from which a tuple never seen is drawn.
+        audited: groups that were identified beyond doubt.
         members: (tuples,) the tuples that the laws speak of.
         novelty: the belief over `NOVELTY`. It is about the current world, so a library file does not hold it.
         recent: (groups, places, labels) the likelihoods of the last groups read; likewise not in a library file.
@@ -61,6 +62,7 @@ class TupleSet:
         self.label_counts: Floats = np.zeros(labels)
         self.members: Bools = np.zeros(0, bool)
         self.laws = Laws()
+        self.audited = 0
         self.recent: Floats = np.zeros((0, family.places, labels))
         self.novelty: Floats = (NOVELTY == 1).astype(float)
 

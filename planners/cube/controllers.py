@@ -96,7 +96,7 @@ class TellingStickers(RandomStickers):
         if not len(suspects):
             suspects = np.flatnonzero(cheapest_pieces(-world.evidence) != world.revealed)
         # Once the suspects have stood up to further looks, any sticker may be to blame, and then the cube itself.
-        enough = 4 if world.error_rate else 2
+        enough = 2 + np.ceil(50 * world.error_rate)
         for stickers in (suspects, ALL):
             margin = np.diff(np.sort(world.evidence[stickers])[:, -2:]).ravel()
             self._next = stickers[(world.looks[stickers] < enough) | (margin < 5)]
