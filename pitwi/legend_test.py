@@ -108,7 +108,7 @@ class _Test:
         if batch == 1 or _errors(self.singles):
             self.read_singly(self.readings)
             self._require_readable()
-        rejected = []
+        rejected: list[int] = []
         while batch > 1:
             if trials := self._read_sheets(batch):
                 return batch, trials, rejected
@@ -153,14 +153,16 @@ class _Test:
         ]
 
     def _require_readable(self) -> None:
-        """Further looks can outvote errors only if each label's commonest reading is the right one."""
+        """Further looks cannot outvote errors if most readings are wrong, or one label mostly passes for another."""
         trials, names = self.singles, (*self.legend.names, "nothing")
         votes: dict[int, Counter[int]] = {label: Counter() for label, _ in self.sprites}
         for trial in trials:
             votes[trial.truth][trial.read] += 1
-        rivals = {label: max(set(read) - {label}, key=read.__getitem__, default=None) for label, read in votes.items()}
-        lost = {label: rival for label, rival in rivals.items() if rival is not None}
-        lost = {label: rival for label, rival in lost.items() if votes[label][rival] >= votes[label][label]}
+        lost = {}
+        for label, read in votes.items():
+            rival, times = read.most_common(1)[0]
+            if rival != label and (2 * times > read.total() or not read[label]):
+                lost[label] = rival
         clean_view = {trial.view for trial in trials} - {trial.view for trial in trials if trial.wrong}
         if 2 * _errors(trials) <= len(trials) and (not lost or clean_view):
             return
