@@ -19,8 +19,9 @@ from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.errors import HydraException, OverrideParseException
+from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -95,6 +96,7 @@ class Composer:
         self._parser = OverridesParser.create(self.loader)
         self._composed: dict[tuple[str, ...], DictConfig] = {}
         self._or_sweep = ", or add -m to sweep" if "multirun" in arguments else ""
+        self._resolved = OmegaConf.create()
         self._groups: dict[str, list[str]] = {}
 
         lines = [
@@ -138,7 +140,7 @@ class Composer:
         """One job's keys, with interpolations resolved."""
         composed = self.compose(self.files(order.choices))
         values: Any = OmegaConf.to_container(
-            OmegaConf.masked_copy(composed, [key for key in composed if key != "hydra"])
+            OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
         )
         plain = [choice for choice in order.choices if not self._is_file(choice)]
         for choice in sorted(plain, key=lambda choice: choice.key.count(".")):
@@ -147,10 +149,11 @@ class Composer:
         for part in self._parts:
             if isinstance(values.get(part), str):
                 values[part] = {"name": values[part]}
+        HydraConfig.instance().set_config(composed)  # for ${hydra:...}
         config = OmegaConf.create(values)
-        OmegaConf.copy_cache(self.hydra._get_root(), config)  # so that ${now:...} is the same for every job
+        OmegaConf.copy_cache(self._resolved, config)  # so that ${now:...} is the same for every job
+        self._resolved = config
         resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-        OmegaConf.copy_cache(config, self.hydra._get_root())
         return resolved
 
     def _axis(self, line: str) -> list[Choice]:
@@ -158,7 +161,7 @@ class Composer:
         key, _, text = line.lstrip("+").partition("=")
         try:
             override = self._parser.parse_override(line)
-        except OverrideParseException:
+        except HydraException:
             if key in PATHS and text:
                 return [Choice(key, text, text)]
             problem = "quote its value, as in \"key='value'\"" if "=" in line else "write KEY=VALUE"

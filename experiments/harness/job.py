@@ -91,7 +91,10 @@ class _Job:
 
     def stop(self, error: BaseException, existed: bool) -> None:
         """Keep what can be kept. The agent is in mid-episode, so only the bill is added to the checkpoint."""
-        if self._fresh and not self.folder.episodes and not isinstance(error, CapReached):
+        worth_keeping = (
+            self.folder.episodes or (self._saved and self._saved.paid_calls) or isinstance(error, CapReached)
+        )
+        if self._fresh and not worth_keeping:
             self.folder.release()
             if not existed:
                 (self.folder.path / ".lock").unlink(missing_ok=True)

@@ -17,8 +17,10 @@ def announce(estimates: Iterable[Cost | None]) -> None:
     """Say what a model is about to be asked, if anything."""
     if costs := [cost for cost in estimates if cost]:
         total = reduce(Cost.plus, costs)
-        tokens = f"and {total.nominal_tokens:,} nominal tokens" if total.nominal_tokens else "at the least"
-        say(f"Estimated from the first episode on: {total.calls:,} model calls {tokens}, before any cache.")
+        say(
+            f"Estimate, before any cache or learning: {total.calls:,} model calls and {total.nominal_tokens:,} "
+            "nominal tokens. model.max_calls and model.max_tokens cap each run."
+        )
 
 
 @contextmanager

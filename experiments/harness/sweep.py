@@ -141,7 +141,6 @@ class Sweep:
         """Tell of each job as it ends. Files are the one channel that every launcher has."""
         for job in jobs:
             job.error_file.unlink(missing_ok=True)
-            (job.path / SUMMARY).unlink(missing_ok=True)
         over, running = threading.Event(), list(jobs)
 
         def look() -> None:

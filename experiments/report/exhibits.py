@@ -86,7 +86,7 @@ class Replays:
 
     def _add(self, method: Method, run: Run, row: Row) -> bool:
         replay = read(replays.path(run.path, row["episode"]), "replay")
-        new = []
+        new: list[Any] = []
         for key in SHARED:
             stored = json.dumps(replay[key])
             if stored not in self._known:

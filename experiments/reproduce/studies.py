@@ -54,7 +54,7 @@ def _write_corners(true: bool, irrelevant: bool, path: Path) -> None:
 
 def _corners(sources: str, reweight: bool = True) -> Arm:
     true, irrelevant = "true" in sources, "irrelevant" in sources
-    off = {"placeholder": {"placeholders": False}, "proposed": {"proposals": 0}}
+    off: dict[str, dict[str, Any]] = {"placeholder": {"placeholders": False}, "proposed": {"proposals": 0}}
     predictor = {key: value for source in off if source not in sources for key, value in off[source].items()}
     return Arm(
         CUBE,

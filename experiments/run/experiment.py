@@ -14,6 +14,8 @@ from pitwi.agent import Agent
 from pitwi.assembly import make_steering
 from pitwi.costs import Cost
 from pitwi.domain import Benchmark, Strategy
+from pitwi.errors import PitwiError
+from pitwi.estimates import estimate
 from pitwi.experiments.harness.experiment import Experiment
 from pitwi.experiments.harness.folder import LIBRARY, Row, Run
 from pitwi.experiments.harness.tables import Table
@@ -67,7 +69,13 @@ class RunExperiment(Experiment):
         return _filled_in(given, plugins.build("benchmark", given.domain, "domain"))
 
     def estimate(self) -> Cost | None:
-        return None
+        if not self._agent.uses_model:
+            return None
+        scene = self._benchmark.instance(self._given.seed, 0).scene
+        try:
+            return estimate(self._agent, scene, self.episodes)
+        except PitwiError:  # The offline twin cannot read a legend that has words and no sprites.
+            return None
 
     def prepare(self, folder: Path) -> None:
         if not self._method.transcriber:
