@@ -92,6 +92,7 @@ class ModelClient:
         self._slots = threading.Semaphore(settings.concurrency)
         self._lock = threading.Lock()
         self._under_way: list[int] = []  # the estimated tokens of each
+        self._worker = threading.local()  # In a thread of `map`, its `stop` ends the waiting between tries.
 
     @cached_property
     def _endpoint(self) -> Endpoint:
@@ -142,6 +143,7 @@ class ModelClient:
         def guarded(item: Item) -> T:
             if stop.is_set():
                 raise CancelledError
+            self._worker.stop = stop
             try:
                 return work(item)
             except BaseException as error:
@@ -183,7 +185,9 @@ class ModelClient:
                 if tries > self.settings.retries:
                     raise ModelError(f"gave up on {self._endpoint.url} after {tries} tries: {failure}") from None
                 backoff = self.settings.backoff * 2 ** (tries - 1) * _JITTER.uniform(0.75, 1)
-                time.sleep(min(max(failure.wait, backoff), LONGEST_WAIT))
+                wait = self._worker.stop.wait if hasattr(self._worker, "stop") else time.sleep
+                if wait(min(max(failure.wait, backoff), LONGEST_WAIT)):
+                    raise CancelledError from None
 
     def _try(self, path: str, body: dict[str, Any], estimate: int, timeout: float) -> dict[str, Any]:
         endpoint, cost = self._endpoint, Cost()

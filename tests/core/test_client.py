@@ -98,6 +98,14 @@ def test_a_lasting_fault_stops_the_calls_that_wait():
     assert len(server.requests) <= 3
 
 
+def test_a_lasting_fault_ends_the_retries_of_other_calls():
+    faults = script(failure(429, retry_after="60"), failure(429, code="insufficient_quota"))
+    with FakeServer(faults) as server, pytest.raises(ModelError, match="quota"):
+        client = server.client()
+        client.map(lambda _: ask(client), range(2))
+    assert len(server.requests) == 2
+
+
 def test_a_server_that_is_not_running_is_named_at_once():
     with FakeServer(script("ice")) as server:
         client = server.client(backoff=60)
