@@ -15,7 +15,9 @@ from typing import Any, NamedTuple
 
 import yaml
 from hydra import version
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
 from hydra._internal.hydra import Hydra
+from hydra._internal.sources_registry import SourcesRegistry
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
@@ -56,6 +58,18 @@ class Order:
         return " ".join(f"{choice.key}={choice.text}" for choice in self.swept)
 
 
+class _UserFiles(FileConfigSource):
+    """Hydra overlooks a `# @package` line behind the byte-order mark that Windows editors write."""
+
+    @staticmethod
+    def scheme() -> str:
+        return "user"
+
+    @staticmethod
+    def _get_header_dict(config_text: str) -> dict[str, str | None]:
+        return FileConfigSource._get_header_dict(config_text.removeprefix("\ufeff"))
+
+
 @contextmanager
 def hydra_errors() -> Iterator[None]:
     try:
@@ -89,7 +103,8 @@ class Composer:
             folder = Path(arguments.config_dir).expanduser().resolve()
             if not folder.is_dir():
                 raise PitwiError(f"--config-dir: {arguments.config_dir} is not a folder")
-            search.prepend("command-line", f"file://{folder}", SearchPathQuery(provider="main"))
+            SourcesRegistry.instance().register(_UserFiles)
+            search.prepend("command-line", f"{_UserFiles.scheme()}://{folder}", SearchPathQuery(provider="main"))
         version.setbase("1.3")
         GlobalHydra.instance().clear()
         self.loader = Hydra.create_main_hydra2("pitwi", search).config_loader

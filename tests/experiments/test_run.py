@@ -62,12 +62,16 @@ def test_any_setting_is_overridden_without_a_plus_and_in_any_order(capsys):
 def test_a_users_own_configuration(capsys):
     for name, text in {
         "mine/domain/wide.yaml": "name: frozenlake\nsize: 32",
+        "mine/extra/windows.yaml": "\ufeff# @package _global_\r\ntrial: 4\r\n",
         "mine/study.yaml": "defaults: [run, _self_]\nreader: vlm\nout: res/${method}\nmethod: paper\n"
         "hydra: {mode: MULTIRUN, sweeper: {params: {seed: 'range(3)'}}}",
     }.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text)
-    jobs = settings(capsys, "--config-dir", "mine", "-cn", "study", "domain=wide,cube", "reader.misread=0.1")
+        Path(name).write_bytes(text.encode())
+    jobs = settings(
+        capsys, "--config-dir", "mine", "-cn", "study", "domain=wide,cube", "reader.misread=0.1", "extra=windows"
+    )
+    assert jobs[0]["trial"] == 4
     assert [(job["seed"], job["domain"].get("size")) for job in jobs] == [
         (s, size) for s in range(3) for size in (32, None)
     ]
