@@ -158,6 +158,14 @@ class CalibratedPredictor(Predictor):
             worths.append(worth[real])
         return Doubt(max(1 - float(holds), 0.0), np.concatenate(variables), np.concatenate(worths))
 
+    def bearing(self, world: WorldModel, stakes: Floats) -> Floats:
+        """A look bears on its whole group, as far as that holds a known tuple."""
+        total = np.append(stakes, 0.0)
+        for beliefs in self.update(world):
+            familiar = 1 - beliefs.rows[:, [beliefs.never_seen]]
+            total[beliefs.groups] += familiar * total[beliefs.groups].sum(1, keepdims=True)
+        return total[:-1]
+
     def questions(self, world: WorldModel, finding: Finding) -> Variables:
         self.update(world)
         while self._spot_checks:

@@ -77,6 +77,10 @@ class Predictor:
         holds = (self.beliefs(world, claim.variables) * claim.allowed).sum(1)
         return Doubt(1 - float(holds.prod()), claim.variables, entropy(holds) + entropy(1 - holds))
 
+    def bearing(self, world: WorldModel, stakes: Floats) -> Floats:
+        """(variables,): the sum of the `stakes` (variables,) on all that a look at each variable bears on."""
+        return stakes
+
     def impute(self, world: WorldModel) -> Ints | None:
         """(variables,): every label that is sure enough, `UNKNOWN` elsewhere; `None` if it never imputes."""
         return None

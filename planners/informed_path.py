@@ -66,9 +66,12 @@ class InformedPath:
 
         worth = np.zeros(len(weights))
         worth[doubt.variables] = doubt.worth
-        if self._path is not None:
+        if self._path is not None and doubt.risk > 0.5:
+            # While the candidate is a long shot, what many of the shortest paths cross matters whichever wins.
             cells, shares = traffic(weights, self._columns, found, start, goal)
-            self._weigh_by_traffic(worth, cells, shares, clear, doubt)
+            spread, stakes = entropy(clear) + entropy(1 - clear), np.zeros(len(clear))
+            stakes[cells] = shares * spread[cells]
+            worth += predictor.bearing(world, stakes) * spread if self._strategy.risk else stakes
         self._next = self._best_looks(world, worth, claim.variables, owed)
         return LOOK_MORE
 
@@ -93,11 +96,6 @@ class InformedPath:
         wrong[(read == UNKNOWN) | against] = 1
         risk = float(wrong.sum())
         return wrong * (risk > self._strategy.budget) * (wrong * len(wrong) > self._strategy.budget), risk
-
-    def _weigh_by_traffic(self, worth: Floats, cells: Ints, shares: Floats, clear: Floats, doubt: Doubt) -> None:
-        """Prefer cells that many of the shortest paths cross: what they show matters whichever wins."""
-        if doubt.risk > 0.5:
-            worth[cells] += shares * (entropy(clear[cells]) + entropy(1 - clear[cells]))
 
     def _best_looks(self, world: WorldModel, worth: Floats, claimed: Ints, owed: Floats) -> Ints:
         if self._strategy.risk:
