@@ -15,6 +15,7 @@ PHOTO_ORDER = "URFDLB"
 INSET = 0.2  # Only the middle of a sticker is read.
 FACE = 192  # pixels that a photographed face is scaled to
 NET_SEARCH, FACE_SEARCH = 480, 120  # pixels on the longer side while searching
+PLAIN = 1.5  # grey levels a pixel: the mean slope within a sticker of one colour
 CONTRAST = 16  # grey levels by which a net must differ from its background
 
 
@@ -62,6 +63,9 @@ def _find_face(photo: Pixels) -> tuple[float, float, float, float]:
     if min(height, width) < 9:
         raise PitwiError(f"a photo of {photo.shape[1]}x{photo.shape[0]} pixels cannot show a face of nine stickers")
     edges = np.minimum(np.hypot(*np.gradient(small, axis=(0, 1))).max(-1), 30)
+    whole = face_boxes((0, 0, width, height), INSET)
+    if max(edges[top:bottom, left:right].mean() for left, top, right, bottom in whole) < PLAIN:
+        return 0, 0, photo.shape[1], photo.shape[0]  # cropped to the face already
     best = (-np.inf, 0, 0, 0)
     for pitch in range(min(height, width) // 3, max(min(height, width) // 12, 2), -1):
         inner = max(int(pitch * 0.6), 1)
