@@ -23,8 +23,8 @@ PERIODS = [*product(range(2, 9), repeat=2), *((side, side) for side in range(9, 
 MOST_MAPS, MOST_SIDE = 40, 48  # how many maps are remembered, and how much of each
 MOST_SLOTS = 400  # of the smallest tile; larger tiles get the same area
 MOST_TILES = 48
-EVIDENCE = 14.0  # nats by which a period must beat its rivals
-SLIP = 0.05  # the weight of a label that a tile has not shown, beside one sighting of another
+LEAD, EVIDENCE = 1.15, 12.0  # the factor, and the nats on top, by which a period must beat its rivals
+SLIP = 0.15  # the weight of a label that a tile has not shown, beside one sighting of another
 NEVER_SEEN = 2.0  # the weight of a new tile, beside one sighting of a known one
 
 
@@ -61,8 +61,8 @@ class PeriodLibrary(Library):
         labels = np.where(np.isin(world.revealed, list(self._ground)), UNKNOWN, world.revealed)
         self._seen = [*self._seen, labels.reshape(world.task.shape)[:MOST_SIDE, :MOST_SIDE]][-MOST_MAPS:]
         self._maps += 1
-        due = self._maps % min(self._maps // 4 + 1, MOST_MAPS) == 0  # ever more rarely, where there is no period
-        if due and (period := find_period(self._seen, len(self._legend))):
+        stride = min(1 << max(self._maps.bit_length() - 3, 0), MOST_MAPS)  # ever rarer, where there is no period
+        if self._maps % stride == 0 and (period := find_period(self._seen, len(self._legend))):
             self._adopt(period)
             for labels in self._seen:
                 self._replay(labels, rng)
@@ -108,22 +108,22 @@ def find_period(maps: Sequence[Ints], labels: int) -> Period | None:
     """The size of the tiles that fill these partly revealed maps from their top left corners, if it is clear.
 
     A period is scored by how much better the maps are predicted as a few recurring tiles than as independent cells.
-    It must also beat the same tiles laid half a tile off, which would predict mere clumps just as well.
+    It must clearly beat all other sizes but its multiples, since mere clumps are predicted by tiles of any size, and it
+    must not do much better when laid half a tile off, since the tiles would then begin elsewhere.
     """
     counts = np.bincount(np.concatenate([each[each != UNKNOWN] for each in maps]), minlength=labels)
     base = (counts + 0.5) / (counts + 0.5).sum()
     gains = {period: _gain(maps, period, base) for period in PERIODS}
     best = max(gains, key=gains.__getitem__)
-    gain, entropy = gains[best]
-    rival = max(other for period, (other, _) in gains.items() if period[0] % best[0] or period[1] % best[1])
-    if gain < max(rival, 0) + EVIDENCE:
+    rival = max(other for period, other in gains.items() if period[0] % best[0] or period[1] % best[1])
+    if gains[best] < LEAD * max(rival, 0) + EVIDENCE:
         return None
-    shifted, _ = _gain([each[best[0] // 2 :, best[1] // 2 :] for each in maps], best, base)
-    return best if gain > 1.2 * shifted + EVIDENCE or gain > 0.8 * entropy else None
+    shifted = _gain([each[best[0] // 2 :, best[1] // 2 :] for each in maps], best, base)
+    return best if LEAD * gains[best] + EVIDENCE > shifted else None
 
 
-def _gain(maps: Sequence[Ints], period: Period, base: Floats) -> tuple[float, float]:
-    """The nats saved by taking each slot for a tile seen before or a new one, and the nats that there were to save."""
+def _gain(maps: Sequence[Ints], period: Period, base: Floats) -> float:
+    """The nats saved by taking each slot for a tile seen before or a new one."""
     blocks = [np.append(each, UNKNOWN)[slots((len(each), each.shape[1]), period)] for each in maps if each.size]
     rows = np.concatenate([np.zeros((0, period[0] * period[1]), int), *blocks[::-1]])
     known = (rows != UNKNOWN).sum(1)
@@ -146,7 +146,7 @@ def _gain(maps: Sequence[Ints], period: Period, base: Floats) -> tuple[float, fl
             counts[places, row[places], tile] += 1
             own = counts[places, :, tile]
             ratios[places, :, tile] = np.log((own / base + SLIP) / (own.sum(1, keepdims=True) + SLIP))
-    return float(gain), float(-np.log(base[rows[rows != UNKNOWN]]).sum())
+    return float(gain)
 
 
 def _size_of_first(patterns: Any) -> Period | None:

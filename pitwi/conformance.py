@@ -43,7 +43,12 @@ def check_domain(domain: plugins.Spec, pictures: Iterable[Picture] = (), *, epis
     scenes = [_checked_frame(own, [load_picture(picture)], Hints(**hints)) for picture in pictures]
     for instance in instances[:1]:
         task = instance.scene.task
-        framed = _checked_frame(own, [instance.scene.image], Hints(grid=task.shape)).task
+        try:
+            framed = _checked_frame(own, [instance.scene.image], Hints()).task
+        except DomainError:
+            raise
+        except PitwiError:  # A domain may need to be told the grid.
+            framed = _checked_frame(own, [instance.scene.image], Hints(grid=task.shape)).task
         _need(framed.shape == task.shape, f"frame found {framed.shape} in an instance of the shape {task.shape}")
     readable = all(label.examples for label in own.legend.labels)
     for method in METHODS:

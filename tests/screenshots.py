@@ -115,3 +115,19 @@ def _find(rows, letter):
 
 def _open(rows, r, c, walls):
     return 0 <= r < len(rows) and 0 <= c < len(rows[0]) and rows[r][c] not in walls
+
+
+DOMAIN_FILE = """\
+labels:
+  floor:  {examples: [floor.png], passable: true}
+  wall:   {examples: [wall.png], passable: false}
+  player: {examples: [player.png], role: start}
+  exit:   {examples: [exit.png], role: goal}
+"""
+
+
+def write_domain(folder, drawn, text=DOMAIN_FILE):
+    for letter, name in NAMES.items():
+        Image.fromarray(drawn[letter]).save(folder / f"{name}.png")
+    (folder / "world.yaml").write_text(text, encoding="utf-8")
+    return folder / "world.yaml"

@@ -14,13 +14,16 @@ _WORDS = {
     "start": "a small character standing on the ice",
     "goal": "a flag planted in the ice",
 }
+_QUESTION = "Choose the best description: empty ice, red flag goal, blue hole, robot start."
 
 
 class FrozenLake(TileWorld):
     def __init__(self) -> None:
         drawn = sprites()
         labels = tuple(Label(name, drawn[c], words) for c, (name, words) in zip(LETTERS, _WORDS.items(), strict=True))
-        legend = Legend(labels, subject="one cell of a frozen lake in a video game", nominal_tokens=98)
+        legend = Legend(
+            labels, subject="one cell of a frozen lake in a video game", question=_QUESTION, nominal_tokens=98
+        )
         super().__init__("frozenlake", legend, {ICE}, START, GOAL, period=(4, 4))
 
     def find_cells(self, pixels: Pixels, hints: Hints) -> Scene:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from pitwi.arrays import Pixels
-from pitwi.envs.frozenlake.drawing import LETTERS, sprites
+from pitwi.envs.frozenlake.drawing import CELL, LETTERS, sprites
 from pitwi.envs.tilemap.framing import frame_grid
 from pitwi.errors import PitwiError
 from pitwi.task import Legend, Scene, Task, grid_boxes
@@ -24,7 +24,7 @@ def frame_lake(pixels: Pixels, legend: Legend, grid: tuple[int, int] | None) -> 
         height, width = (count * _cell(count) for count in shape)
         task = Task(legend, grid_boxes(shape, (0, 0, width, height)), shape)
     else:
-        task = frame_grid(pixels, legend, grid).task
+        task = frame_grid(pixels, _widened(legend, (CELL, CELL)), grid).task
         if min(map(_cell, task.shape)) < LEGIBLE:
             raise PitwiError("Gymnasium draws so large a lake too small to read once edited: give its own picture")
     rows, columns = task.shape

@@ -100,7 +100,7 @@ class Matcher:
             return False
         if fit.distance > CLOSE and blemish(crop, fit.thumbnail) > self._settings.spot:
             return False
-        blank = crop[..., 0].std() < 0.15 * middle(fit.thumbnail)[..., 0].std() - 0.2
+        blank = middle(crop)[..., 0].std() < 0.2 * middle(fit.thumbnail)[..., 0].std() - 0.2
         return not blank and grain(pixels) < 2 * example.grain + self._settings.tolerance
 
     def _place(self, fit: _Fit, crop: Floats, view: View) -> _Fit:

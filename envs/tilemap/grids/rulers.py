@@ -8,6 +8,7 @@ from pitwi.arrays import Floats, Ints, Pixels
 
 LEAST_PITCH = 3  # pixels
 MOST_CELLS = 1024  # along a side
+BLOCKS = 8  # along a side, over which anchors are spread
 FINE = 8  # steps of the autocorrelation to a pixel
 
 
@@ -16,7 +17,7 @@ class Ruler(NamedTuple):
 
     origin: float
     pitch: float
-    count: int = 0
+    cells_laid: int = 0
     """If it was laid between two long edges, the cells from `origin` to the second."""
 
     def cells(self, positions: Floats) -> Ints:
@@ -40,14 +41,14 @@ class Axis:
         slack = 3 + (right - left) // 40
         self._window = low, high = max(left - slack, 0), min(right + slack, self.length)
         count = min(height, max(128, 200_000 // self.length))
-        self.rows = top + np.sort(np.random.default_rng(0).choice(height, count, replace=False))
-        lines = pixels[self.rows].astype(np.int16)
+        self._rows = top + np.sort(np.random.default_rng(0).choice(height, count, replace=False))
+        lines = pixels[self._rows].astype(np.int16)
         steps = np.diff(lines, axis=1, prepend=lines[:, :1])
         steps[:, :low] = steps[:, high:] = 0
         sizes = np.abs(steps)
-        self.edges = np.maximum(np.maximum(sizes[..., 0], sizes[..., 1]), sizes[..., 2])
+        self._edges = np.maximum(np.maximum(sizes[..., 0], sizes[..., 1]), sizes[..., 2])
         """(rows, length): the step in colour at the left of each pixel."""
-        self._profile = np.sqrt(self.edges, dtype=np.float32).mean(0)
+        self._profile = np.sqrt(self._edges, dtype=np.float32).mean(0)
         self._ridges = self._profile - _smooth(self._profile, max(15, self.length // 64))
         signed = (steps[..., 0] + steps[..., 1] + steps[..., 2]).clip(-90, 90).astype(np.float32)
         self._echo = _autocorrelation(self._ridges[None]) + _autocorrelation(signed).clip(0)
@@ -67,7 +68,8 @@ class Axis:
         found = [self._sharpen(peak) for peak in peaks if peak < self.length]
         ranks = [sorted(found, key=lambda p: -self.strength(p) / p**bias)[:4] for bias in (0.5, 0.15)]
         chosen: list[float] = []
-        for pitch in [*ranks[0], *ranks[1], *found[:2]]:
+        multiples = [pitch * times for pitch in ranks[1][:1] for times in (2, 3, 4) if pitch * times <= self.length]
+        for pitch in [*ranks[0], *ranks[1], *found[:2], *multiples]:
             if all(abs(pitch - other) > 0.02 * pitch for other in chosen):
                 chosen.append(pitch)
         return chosen
@@ -111,13 +113,31 @@ class Axis:
         phases = (np.argsort(-folded)[:2] * pitch / bins).tolist()
         laid = [ruler for *_, ruler in sorted(pairs)[:6]]
         # Grid lines widen a span by one line, and have an edge on each side. The border is in their middle.
-        centred = [ruler.origin + (ruler.pitch - pitch) * ruler.count / 2 for ruler in laid[:2]]
+        centred = [ruler.origin + (ruler.pitch - pitch) * ruler.cells_laid / 2 for ruler in laid[:2]]
         centred.append(phases[0] + ((phases[-1] - phases[0] + pitch / 2) % pitch - pitch / 2) / 2)
         for origin in [*centred, *phases, *self.begins[:3], *self.ends[:3]]:
             middle = (self.length / 2 - origin) // pitch * pitch + origin
             if not any(_coincide(Ruler(middle, pitch), other, self.length) for other in laid):
                 laid.append(Ruler(middle, pitch))
         return laid
+
+    def anchors(self, count: int) -> Floats:
+        """(count, 2): points (row, column) just beside edges, which is where lattices differ."""
+        lines, along = np.nonzero(self._edges > min(10, self._edges.max() // 2))
+        if not len(lines):
+            return np.zeros((0, 2))
+        weights = np.minimum(self._edges[lines, along], 48)
+        # One busy place, such as a caption or an unknown sprite, must not draw them all.
+        blocks = lines * BLOCKS // len(self._rows) * BLOCKS + (along - along.min()) * BLOCKS // (np.ptp(along) + 1)
+        busy = np.bincount(blocks, weights)
+        totals = (weights * np.minimum(1, np.quantile(busy[busy > 0], 0.7) / busy[blocks])).cumsum()
+        rng = np.random.default_rng(0)
+        chosen = totals.searchsorted((np.arange(count) + rng.random(count)) / count * totals[-1])
+        line, aside = lines[chosen], rng.choice([-1, 1], count) * rng.uniform(1.0, 2.5 + np.ptp(self._span) / 60, count)
+        first, last = along[lines.searchsorted(line)], along[lines.searchsorted(line, "right") - 1]
+        places = along[chosen] + aside
+        places = np.where((places < first) | (places > last), places - 2 * aside, places)  # Keep off the margin.
+        return np.stack([self._rows[line] + 0.5, places.clip(0, self.length - 1)], axis=1)
 
     def _sharpen(self, pitch: float) -> float:
         nearby = pitch + np.arange(-0.6, 0.6, max(0.2 * pitch / self.length, 0.002))
@@ -130,7 +150,7 @@ class Axis:
 
     def _long_edges(self) -> tuple[list[int], list[int]]:
         """Where the map may begin and end, outermost first: at the picture's edge, or at one of the first long ones."""
-        share = np.minimum(self.edges, 24).mean(0) + 0.01 * self.edges.mean(0)
+        share = np.minimum(self._edges, 24).mean(0) + 0.01 * self._edges.mean(0)
         peaks = _peaks(np.pad(share, (0, 1)))
         long = [
             at

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from pitwi.arrays import Floats, Ints, Pixels
-from pitwi.envs.tilemap.rulers import Ruler
+from pitwi.envs.tilemap.grids.rulers import Ruler
 from pitwi.readers.likeness import TONES
 
 SIDE = 6  # patches along a side of a glimpse
@@ -25,6 +25,10 @@ class Lattice(NamedTuple):
     @property
     def area(self) -> float:
         return self.rows.pitch * self.columns.pitch
+
+    @property
+    def square(self) -> bool:
+        return 0.93 < self.rows.pitch / self.columns.pitch < 1.075
 
     def cells(self, points: Floats) -> Ints:
         """(2, points): the row and the column of each (y, x)."""
@@ -89,9 +93,3 @@ def colours(glimpses: Floats) -> Floats:
 def contrast(glimpses: Floats) -> Floats:
     """(cells,): how far each glimpse is from a flat colour."""
     return np.sqrt(glimpses[..., :3].var(1).sum(-1) + np.square(glimpses[..., 3]).mean(1))
-
-
-def novelty(nearest: Floats, glimpses: Floats) -> Floats:
-    """(cells,): from 0 for a repeat to 1 for a new sprite, given each glimpse's distance to the nearest known one."""
-    noise = 4 + 0.3 * np.sqrt(glimpses[..., :3].var(1).sum(-1))
-    return (nearest / noise - 1).clip(0, 1)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pitwi.arrays import Bools, Floats, Ints
-from pitwi.envs.tilemap.lattice import Canvas, Lattice, colours, contrast, distances
+from pitwi.envs.tilemap.grids.lattice import Canvas, Lattice, colours, contrast, distances
 from pitwi.readers.likeness import TONES
 
 ALIKE = 26.0  # A glimpse this near to a sprite's looks like a cell.
@@ -28,11 +28,14 @@ class Strip(Enum):
 class Extent(NamedTuple):
     """Each box is (2, 2): for rows and for columns, the first cell and one past the last."""
 
+    lattice: Lattice
     sure: Ints
     likely: Ints
     """With the plain rows and columns that are exactly as wide as cells."""
     doubts: list[Floats]
     """The colours of margins that could hide rows or columns of the map."""
+    strange: bool
+    """Whether a whole row or column of something unknown adjoins the map: a status bar, or unknown sprites."""
 
 
 @dataclass
@@ -42,32 +45,49 @@ class Survey:
     Attributes:
         sprites: glimpses of what a cell can look like. No label is taken from them.
         limits: the box beyond which there are no cells.
-        span: a box within which any cell that is not flat belongs to the map, even if it is like no sprite.
+        span: a box that fills the picture but for its margins. Within it, odd cells do not end the map.
+        strangers: whether any cell in the span that is not flat belongs to the map, even if it is like no sprite.
     """
 
     canvas: Canvas
     lattice: Lattice
     sprites: Floats
     limits: Ints
-    span: Ints | None = None
+    span: Ints
+    strangers: bool = False
 
-    def extent(self, seed: Ints) -> Extent:
+    def extent(self, cells: Ints) -> Extent:
+        """The map's extent, given (2, n) cells of which most are in it."""
+        box = np.quantile(cells, [0.4, 0.6], axis=1, method="nearest").T + np.array([0, 1])
+        while True:
+            sure = self._grown(box)
+            likely, doubts = self._with_plain(sure)
+            if np.array_equal(sure, likely) or np.array_equal(box := self._grown(likely), likely):
+                strange = any(self._strange(likely, axis, end) for axis, end in SIDES)
+                return Extent(self.lattice, sure, likely, doubts, strange)
+
+    def _grown(self, seed: Ints) -> Ints:
         box = seed.copy()
-        while any([self._grow(box, axis, end) for axis, end in SIDES]):  # noqa: C419 - every side, each round
+        while sum(self._grow(box, axis, end) for axis, end in SIDES):
             pass
-        if self._lined(box):
-            return Extent(box, box, [])
+        return box
+
+    def _with_plain(self, box: Ints) -> tuple[Ints, list[Floats]]:
+        """The box with those plain strips around it that are no margin, and the colours that leave doubt."""
         runs = [self._plain_run(box, axis, end) for axis, end in SIDES]
         margins = [self._beyond(box, axis, end, len(run)) for (axis, end), run in zip(SIDES, runs, strict=True)]
-        likely, doubts = box.copy(), []
+        if min(map(len, runs)) > 1:  # So wide a band all round is likelier a margin of whole cells.
+            margins.append(runs[0][-1])
+        likely, doubts, lined = box.copy(), [], any(runs) and self._lined(box)
         for (axis, end), run in zip(SIDES, runs, strict=True):
-            kept = list(run)
+            strips = zip(self._outside(box, axis, end), run, strict=False)
+            kept = [colour for index, colour in strips if not lined or self._spans(axis, index)]
             while kept and any(colour is not None and _same(kept[-1], colour) for colour in margins):
                 kept.pop()
             likely[axis, end] += len(kept) if end else -len(kept)
-            if run and not kept and not self._fenced(box, axis, end, run[0]):
+            if run and not kept and not lined and not self._fenced(box, axis, end, run[0]):
                 doubts.append(run[0])
-        return Extent(box, likely, doubts)
+        return likely, doubts
 
     def _outside(self, box: Ints, axis: int, end: int) -> range:
         """The strips on one side of the box, nearest first."""
@@ -99,7 +119,8 @@ class Survey:
         along, glimpses = self._glimpse(box, axis, index, most)
         misfit, texture, means = distances(glimpses, self.sprites).min(1), contrast(glimpses), colours(glimpses)
         colour = np.median(means, axis=0)
-        stranger = self.span is not None and bool(self.span[axis, 0] <= index < self.span[axis, 1])
+        spanned = self._spans(axis, index)
+        stranger = spanned and self.strangers
         like = (misfit < ALIKE) | (stranger & (texture > 5))
         drawn = like & (texture > 2.5) & (stranger | (misfit < 0.75 * texture))
         flat = (misfit < SAME_COLOUR) & (texture < 6)
@@ -107,11 +128,22 @@ class Survey:
         ruled = like & self._ruled(axis, index, along) & self._ruled(axis, index, along + 1)
         if like.mean() >= (0.7 if strict else 0.3) and (drawn.any() or varied or ruled.mean() >= 0.5):
             return Strip.MAP, colour
+        if spanned and not like.all() and (like.mean() >= 0.5 or 0 < np.ptp(self.span[1 - axis]) < 3):
+            return Strip.MAP, colour
         if flat.mean() < 0.5:
             return Strip.FOREIGN, colour
         if len(along) < np.ptp(box[1 - axis]):  # The start alone may tell this strip from a margin.
             return self._judge(box, axis, index, strict, int(np.ptp(box[1 - axis])))
         return Strip.PLAIN, colour
+
+    def _spans(self, axis: int, index: int) -> bool:
+        return bool(self.span[axis, 0] <= index < self.span[axis, 1])
+
+    def _strange(self, box: Ints, axis: int, end: int) -> bool:
+        index = box[axis, end] + end - 1
+        if not self._spans(axis, index) or self._judge(box, axis, index, False)[0] is not Strip.FOREIGN:
+            return False
+        return bool(np.median(contrast(self._glimpse(box, axis, index)[1])) > 6)
 
     def _line(self, axis: int, across: Floats, along: Floats) -> Floats:
         """The colours at positions given in cells, across a strip and along it."""
@@ -130,7 +162,7 @@ class Survey:
         return (np.ptp(crossed.mean(0), axis=1).max(-1) > 7) | (outermost & (len(borders) > 2))
 
     def _lined(self, box: Ints) -> bool:
-        """Whether every cell has visible borders, so that no plain strip can be part of the map."""
+        """Whether every cell has visible borders, so that no margin can hide any."""
         rows, borders = np.arange(*box[0])[:SAMPLE], np.arange(box[1, 0] + 1, box[1, 1])[:SAMPLE]
         seen = np.array([self._ruled(0, row, borders) for row in rows.tolist()])
         return seen.size >= 6 and seen.mean() > 0.97
@@ -147,7 +179,7 @@ class Survey:
     def _beyond(self, box: Ints, axis: int, end: int, skipped: int) -> Floats | None:
         """The colour just past some strips outside the box, or `None` if the picture ends there."""
         ruler = self.lattice[axis]
-        place = box[axis, end] + (skipped + max(0.12, 1.5 / ruler.pitch)) * (1 if end else -1)
+        place = box[axis, end] + (skipped + max(0.05, 1.6 / ruler.pitch)) * (1 if end else -1)
         if not 0 <= ruler.at(place) < self.canvas.pixels.shape[axis]:
             return None
         return np.median(self._line(axis, np.array([place]), np.linspace(*box[1 - axis], 4 * SAMPLE)), axis=0)

@@ -1,0 +1,1 @@
+"""The steps by which `framing.frame_grid` finds a grid."""

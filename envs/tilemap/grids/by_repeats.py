@@ -1,0 +1,54 @@
+"""Without examples, choose the lattice whose cells are repeats of the fewest sprites."""
+
+from functools import cache, partial
+
+import numpy as np
+
+from pitwi.envs.tilemap.grids.extent import Extent, Survey
+from pitwi.envs.tilemap.grids.lattice import Lattice, distances
+from pitwi.envs.tilemap.grids.rulers import Axis
+from pitwi.envs.tilemap.grids.search import ANCHORS, ASK, Families, Search, best
+from pitwi.errors import PitwiError
+
+STRONG = 0.5  # A pitch must repeat at least this well beside the best.
+OBLONG = 0.7  # what is added to the score of cells that are not square
+
+
+def by_repeats(search: Search) -> Extent | None:
+    """`None` if no lattice has cells that recur. Raises `PitwiError` if two unrelated ones do equally well."""
+    tied = best(list(map(_strong, search.axes, search.families)), cache(partial(_kinds, search)))
+    if not tied:
+        return None
+    lattice = tied[0]
+    for other in tied[1:]:
+        ratios = np.array([one.pitch / two.pitch for one, two in zip(lattice, other, strict=True)])
+        if np.abs(ratios / ratios.round().clip(1) - 1).max() > 0.08:
+            sizes = " or ".join(f"{each.rows.cells_laid}x{each.columns.cells_laid}" for each in (lattice, other))
+            raise PitwiError(f"the grid in this picture is ambiguous, perhaps {sizes}: {ASK}")
+    span = np.array([[0, ruler.cells_laid] for ruler in lattice])
+    cells = lattice.cells(search.anchors).clip(0, span[:, 1:] - 1)
+    sample = np.concatenate([cells, np.random.default_rng(0).integers(span[:, 1:], size=(2, 2 * ANCHORS))], axis=1)
+    sprites = search.canvas.glimpses(lattice, sample)
+    return Survey(search.canvas, lattice, sprites, search.limits(lattice), span, strangers=True).extent(cells)
+
+
+def _strong(axis: Axis, families: Families) -> Families:
+    """The rulers between two long edges whose pitch repeats well."""
+    spanning = [kept for rulers in families if (kept := [ruler for ruler in rulers if ruler.cells_laid > 1])]
+    strengths = [max(axis.strength(ruler.pitch) for ruler in rulers) for rulers in spanning]
+    return [rulers for rulers, own in zip(spanning, strengths, strict=True) if own >= STRONG * max(strengths)]
+
+
+def _kinds(search: Search, lattice: Lattice) -> float:
+    """The logarithm of the number of sprites at the anchors, with penalties. It is infinite if too few recur."""
+    counts, cells = np.array([[ruler.cells_laid] for ruler in lattice]), lattice.cells(search.anchors)
+    inside = ((cells >= 0) & (cells < counts)).all(0)
+    cells = np.unique(cells[:, inside], axis=1)
+    if cells.shape[1] < 5 or counts.min() < (2 if lattice.square else 4) or inside.mean() < 0.5:
+        return np.inf
+    glimpses = search.canvas.glimpses(lattice, cells)
+    earlier = np.where(np.tri(len(glimpses), k=-1, dtype=bool), distances(glimpses, glimpses), np.inf).min(1)
+    noise = 4 + 0.3 * np.sqrt(glimpses[..., :3].var(1).sum(-1))
+    kinds = (earlier / noise - 1).clip(0, 1).sum()
+    astray = 2 * (1 - inside.mean()) + sum(map(Axis.overhang, search.axes, lattice)) + OBLONG * (not lattice.square)
+    return float(np.log(kinds) + astray) if 1.9 < kinds < 0.66 * len(glimpses) else np.inf
