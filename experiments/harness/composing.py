@@ -24,6 +24,7 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
+from hydra.plugins.config_source import ConfigResult
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -65,9 +66,12 @@ class _UserFiles(FileConfigSource):
     def scheme() -> str:
         return "user"
 
-    @staticmethod
-    def _get_header_dict(config_text: str) -> dict[str, str | None]:
-        return FileConfigSource._get_header_dict(config_text.removeprefix("\ufeff"))
+    def load_config(self, config_path: str) -> ConfigResult:
+        loaded = super().load_config(config_path)
+        loaded.header = self._get_header_dict(
+            Path(self.path, self._normalize_file_name(config_path)).read_text("utf-8-sig")
+        )
+        return loaded
 
 
 @contextmanager
