@@ -3,10 +3,12 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 FOLDERS := conf envs experiments patterns planners
 
-.PHONY: run test test-install lint types bench lock
+.PHONY: run test test-install lint types bench docs lock
 
 run: $(VENV)/.installed
-	$(BIN)/pitwi reproduce quick=true
+	rm -rf runs/demo
+	$(BIN)/pitwi run -m domain=frozenlake,cube method=no_inference,paper,verified,frugal hydra/launcher=joblib out=runs/demo
+	$(BIN)/pitwi report runs/demo
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -n auto
@@ -18,6 +20,7 @@ test-install: $(VENV)/.installed-dev
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/python scripts/settings_page.py --check
 
 # Static checkers do not follow pyproject.toml's folder mapping, so they get a tree of links.
 types: $(VENV)/.installed-dev
@@ -28,6 +31,9 @@ types: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed
 	$(BIN)/python -m pitwi.experiments.bench $(ONLY)
+
+docs: $(VENV)/.installed
+	$(BIN)/python scripts/settings_page.py
 
 # Pins what is installed now.
 lock: $(VENV)/.installed-dev
