@@ -19,7 +19,7 @@ from pitwi.world import Reading, WorldModel
 
 Period = tuple[int, int]
 
-PERIODS = [*product(range(2, 9), repeat=2), *((side, side) for side in range(9, 13))]
+PERIODS = [*product(range(2, 9), range(2, 9)), *((side, side) for side in range(9, 13))]
 MOST_MAPS, MOST_SIDE = 40, 48  # how many maps are remembered, and how much of each
 MOST_SLOTS = 400  # of the smallest tile; larger tiles get the same area
 MOST_TILES = 48

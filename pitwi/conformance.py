@@ -54,10 +54,10 @@ def check_domain(domain: plugins.Spec, pictures: Iterable[Picture] = (), *, epis
     for method in METHODS:
         agent, twin = (Agent(_Guarded(own), method=method) for _ in range(2))
         cases = [*((instance.scene, instance) for instance in instances), *((scene, None) for scene in scenes)]
-        for scene, instance in cases if readable else []:
+        for scene, truth in cases if readable else []:
             result = agent.solve(scene)
             _need(twin.solve(scene).plan == result.plan, "two agents with one seed differ: draw only on strategy.rng")
-            _check_result(result, instance, method)
+            _check_result(result, truth, method)
         _check_library(agent.library, twin.library)
 
 

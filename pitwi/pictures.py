@@ -32,7 +32,7 @@ def load_picture(picture: Picture) -> Pixels:
         rows = max(_STRIP // image.width, 1)
         for top in range(0, image.height, rows):
             strip = _displayed(image.crop((0, top, image.width, min(top + rows, image.height))))
-            pixels[top : top + rows] = over(strip, WHITE) if strip.mode == "RGBA" else strip
+            pixels[top : top + rows] = over(strip, WHITE) if strip.mode == "RGBA" else np.asarray(strip)
     return pixels
 
 

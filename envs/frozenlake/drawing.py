@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from gymnasium.envs.toy_text.frozen_lake import FrozenLakeEnv
 
 from pitwi.arrays import Pixels
@@ -31,7 +32,7 @@ def sprites(cell: tuple[int, int] = (CELL, CELL), *, midway: bool = False) -> di
 
     def cut(at: int, player: int = 1) -> Pixels:
         lake.s = player
-        picture: Pixels = lake.render()  # type: ignore[assignment]
+        picture = np.asarray(lake.render())
         return picture[:, at * cell[0] : (at + 1) * cell[0]].copy()
 
     ice = (2, 0, 5)

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from functools import lru_cache
 
+import numpy as np
+
 from pitwi.arrays import Pixels
 from pitwi.envs.frozenlake.drawing import CELL, LETTERS, sprites
 from pitwi.envs.tilemap.framing import frame_grid
@@ -41,13 +43,14 @@ def _count(pixels: Pixels) -> int:
     if max(pixels.shape) > WINDOW:
         return 0
     lines, black = (pixels == LINE).all(-1), ~pixels.any(-1)
-    ruled, beyond = ((~lines & ~black).sum(0) <= STRAY) & lines.any(0), black.all(0)
-    for count in range(WINDOW // 3, 0, -1):  # Finest first: every other line of a lake is a grid too.
+    ruled, beyond = ((~lines & ~black).sum(0) <= STRAY) & lines.any(0), np.asarray(black.all(0))
+    for count in range(1, WINDOW // 3 + 1):
         cell = _cell(count)
         end = count * cell
-        fills = width == min(FULL_CELL * count, WINDOW) and beyond[end:].all()
-        if fills and ruled[:end:cell].all() and ruled[cell - 1 : end : cell].all() and not ruled[:end].all():
-            return count
+        if width == min(FULL_CELL * count, WINDOW) and beyond[end:].all():
+            cells, rim = ruled[:end].reshape(count, cell), max(cell // 5, 1)
+            if cells[:, [0, -1]].all() and not cells[:, rim:-rim].any():  # Every other line would be a grid too.
+                return count
     return 0
 
 

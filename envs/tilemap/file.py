@@ -156,8 +156,8 @@ def _examples(file: DomainFile, folder: Path) -> dict[str, tuple[Pixels, ...]]:
         for sprite in own:
             if (other := owners.setdefault(sprite.tobytes(), name)) != name:
                 raise PitwiError(f"labels.{name}.examples: expected pictures of its own, but one is also {other}'s")
-        backs = [[*grounds, WHITE] if _cover(sprite) < 0.98 else [WHITE] for sprite in own]
-        examples[name] = tuple(over(sprite, back) for sprite, each in zip(own, backs, strict=True) for back in each)
+        placed = [over(sprite, ground) for sprite in own if _cover(sprite) < 0.98 for ground in grounds]
+        examples[name] = (*placed, *(over(sprite, WHITE) for sprite in own))
     return examples
 
 
@@ -176,4 +176,4 @@ def _sprite(folder: Path, given: str, key: str) -> Image.Image:
 
 def _cover(sprite: Image.Image) -> float:
     """The mean opacity, from 0 to 1."""
-    return float(np.mean(sprite.getchannel("A"))) / 255
+    return float(np.asarray(sprite)[..., 3].mean()) / 255

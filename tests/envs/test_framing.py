@@ -114,6 +114,12 @@ def test_gymnasiums_lakes_of_any_shape(shape):
             assert is_best(rows, result.plan)
 
 
+@pytest.mark.parametrize("side", [4, 8, 12])
+def test_a_lake_of_small_cells_is_not_taken_for_one_of_half_its_size(side):
+    rows = [row.translate(str.maketrans(".#", "FH")) for row in random_map((side, side), 100)]
+    assert Agent("frozenlake").solve(gymnasium_lake(rows).render()).scene.task.shape == (side, side)
+
+
 def test_a_lake_is_solved_from_where_the_player_stands():
     result = Agent("frozenlake").solve(gymnasium_picture(["S...", ".#.#", "...G"], player=2))
     assert result.plan == ["down", "down", "right"]

@@ -5,7 +5,7 @@ from functools import cache, partial
 import numpy as np
 
 from pitwi.envs.tilemap.grids.extent import Extent, Survey
-from pitwi.envs.tilemap.grids.lattice import Lattice, distances
+from pitwi.envs.tilemap.grids.lattice import Lattice, contrast, distances
 from pitwi.envs.tilemap.grids.rulers import Axis
 from pitwi.envs.tilemap.grids.search import ANCHORS, ASK, Families, Search, best
 from pitwi.errors import PitwiError
@@ -25,9 +25,10 @@ def by_repeats(search: Search) -> Extent | None:
         if np.abs(ratios / ratios.round().clip(1) - 1).max() > 0.08:
             sizes = " or ".join(f"{each.rows.cells_laid}x{each.columns.cells_laid}" for each in (lattice, other))
             raise PitwiError(f"the grid in this picture is ambiguous, perhaps {sizes}: {ASK}")
-    span = np.array([[0, ruler.cells_laid] for ruler in lattice])
-    cells = lattice.cells(search.anchors).clip(0, span[:, 1:] - 1)
-    sample = np.concatenate([cells, np.random.default_rng(0).integers(span[:, 1:], size=(2, 2 * ANCHORS))], axis=1)
+    span = search.in_window(lattice).round().astype(int).clip(0, [[ruler.cells_laid] for ruler in lattice])
+    low, high = span[:, :1], np.maximum(span[:, 1:], span[:, :1] + 1)
+    cells = lattice.cells(search.anchors).clip(low, high - 1)
+    sample = np.concatenate([cells, np.random.default_rng(0).integers(low, high, (2, 2 * ANCHORS))], axis=1)
     sprites = search.canvas.glimpses(lattice, sample)
     return Survey(search.canvas, lattice, sprites, search.limits(lattice), span, strangers=True).extent(cells)
 
@@ -51,4 +52,6 @@ def _kinds(search: Search, lattice: Lattice) -> float:
     noise = 4 + 0.3 * np.sqrt(glimpses[..., :3].var(1).sum(-1))
     kinds = (earlier / noise - 1).clip(0, 1).sum()
     astray = 2 * (1 - inside.mean()) + sum(map(Axis.overhang, search.axes, lattice)) + OBLONG * (not lattice.square)
+    if np.median(contrast(glimpses)) > 6:  # Blocks of several sprites also recur, but less often.
+        astray += 3 * max(kinds / len(glimpses) - 0.2, 0)
     return float(np.log(kinds) + astray) if 1.9 < kinds < 0.66 * len(glimpses) else np.inf

@@ -182,7 +182,9 @@ class Survey:
         place = box[axis, end] + (skipped + max(0.05, 1.6 / ruler.pitch)) * (1 if end else -1)
         if not 0 <= ruler.at(place) < self.canvas.pixels.shape[axis]:
             return None
-        return np.median(self._line(axis, np.array([place]), np.linspace(*box[1 - axis], 4 * SAMPLE)), axis=0)
+        return np.median(
+            self._line(axis, np.array([place]), np.linspace(box[1 - axis, 0], box[1 - axis, 1], 4 * SAMPLE)), axis=0
+        )
 
     def _fenced(self, box: Ints, axis: int, end: int, margin: Floats) -> bool:
         """Whether the box ends in a wall: a strip that is nearly all of one sprite, and unlike the margin."""

@@ -6,7 +6,8 @@ from pitwi.arrays import Bools, Floats, Ints, Pixels
 
 LINES = 150  # rows or columns sampled
 LAYERS = 4  # margins within margins
-NEAR = 26  # the largest difference from a margin's colour that JPEG explains
+SAME = 12  # the usual difference from a margin's colour that JPEG causes
+NEAR = 26  # and the largest
 
 
 def map_window(pixels: Pixels) -> Ints:
@@ -15,7 +16,7 @@ def map_window(pixels: Pixels) -> Ints:
     for _ in range(LAYERS):
         part = pixels[slice(*window[0]), slice(*window[1])]
         sides = [(side, np.median(side, axis=0)) for side in (part[0], part[-1], part[:, 0], part[:, -1])]
-        colours = {tuple(colour): colour for side, colour in sides if (_difference(side, colour) < 12).mean() > 0.7}
+        colours = {tuple(colour): colour for side, colour in sides if (_difference(side, colour) < SAME).mean() > 0.7}
         inner = next((box for colour in colours.values() if (box := _within(part, colour)) is not None), None)
         if inner is None:
             break
@@ -29,11 +30,11 @@ def _within(pixels: Pixels, colour: Floats) -> Ints | None:
     for axis in (0, 1):
         part = pixels[slice(*box[0]), slice(*box[1])].swapaxes(0, 1 - axis)
         lines = part[np.linspace(0, len(part) - 1, min(len(part), LINES)).astype(int)]
-        share = (_difference(lines, colour) > NEAR).mean(0)
-        if (span := _main_runs(share > 0.03)) is None:
+        apart = _difference(lines, colour)
+        if (span := _main_runs(((apart > NEAR).mean(0) > 0.03) | ((apart > SAME).mean(0) > 0.2))) is None:
             return None
-        dropped = np.delete(share, slice(*span))
-        if dropped.size and dropped.mean() > 0.15:
+        dropped = np.delete((apart > SAME).mean(0), slice(*span))
+        if dropped.size and dropped.mean() > 0.25:
             return None
         box[axis] = span
     if (np.ptp(box, axis=1) > np.array(pixels.shape[:2]) * 0.98 - 2).all():
@@ -42,7 +43,7 @@ def _within(pixels: Pixels, colour: Floats) -> Ints | None:
     sides = (inside[:8], inside[-8:], inside[:, :8].swapaxes(0, 1), inside[:, -8:].swapaxes(0, 1))
     fenced = all((_difference(side, colour) > NEAR).mean(1).max() > 0.95 for side in sides)
     sample = inside[:: len(inside) // LINES + 1, :: inside.shape[1] // LINES + 1]
-    return box if fenced or (_difference(sample, colour) < 12).mean() < 0.03 else None
+    return box if fenced or (_difference(sample, colour) < SAME).mean() < 0.03 else None
 
 
 def _difference(pixels: Pixels, colour: Floats) -> Ints:

@@ -107,7 +107,8 @@ class Axis:
                 count = round((end - begin) / pitch)
                 miss = abs(end - begin - count * pitch)
                 if count > 0 and end - begin >= self._least_span and miss <= max(1.5, 0.2 * pitch):
-                    pairs.append((round(miss / 1.5), -count, Ruler(begin, (end - begin) / count, count)))
+                    astray = abs(begin - self._span[0]) + abs(end - self._span[1])
+                    pairs.append((round(miss / 1.5), astray, Ruler(begin, (end - begin) / count, count)))
         bins = max(round(pitch), 1)
         folded = np.bincount(np.rint(np.arange(self.length) / pitch * bins).astype(int) % bins, self._ridges, bins)
         phases = (np.argsort(-folded)[:2] * pitch / bins).tolist()

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from pitwi.arrays import Ints, Pixels
+from pitwi.arrays import Floats, Ints, Pixels
 from pitwi.envs.tilemap.grids.lattice import Canvas, Lattice
 from pitwi.envs.tilemap.grids.margins import map_window
 from pitwi.envs.tilemap.grids.rulers import Axis, Ruler
@@ -51,9 +51,13 @@ class Search:
         """(2, 2): the box of cells that lie in the picture."""
         return np.array([ruler.limits(axis.length) for ruler, axis in zip(lattice, self.axes, strict=True)])
 
+    def in_window(self, lattice: Lattice) -> Floats:
+        """(2, 2): the window, measured in cells."""
+        return np.array([(ends - r.origin) / r.pitch for r, ends in zip(lattice, self.window, strict=True)])
+
     def flush(self, lattice: Lattice) -> Ints:
         """(2, 2): the box of cells that fill the window. It is empty along an axis where they do not fit it exactly."""
-        cells = np.array([(ends - r.origin) / r.pitch for r, ends in zip(lattice, self.window, strict=True)])
+        cells = self.in_window(lattice)
         return cells.round().astype(int) * (np.abs(cells - cells.round()) < 0.13).all(1, keepdims=True)
 
 
@@ -67,7 +71,7 @@ def best(families: Sequence[Families], score: Score) -> list[Lattice]:
     oblong = [pair for pair in product(*(laid[:LIKELIEST] + laid[-8:] for laid in families)) if not first(pair).square]
     oblong.sort(key=lambda pair: score(first(pair)))
     found = []
-    for rows, columns in [*oblong[:4], *square, *product(*(laid[-1:] for laid in families))]:
+    for rows, columns in [*oblong[:4], *square, *product(*(laid[:1] + laid[-1:] for laid in families))]:
         lattice = first((rows, columns))
         for _ in range(2):
             lattice = least([Lattice(ruler, lattice.columns) for ruler in rows], score)
