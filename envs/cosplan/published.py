@@ -17,10 +17,12 @@ from pitwi.errors import PitwiError
 from pitwi.pictures import load_picture
 from pitwi.settings import explained
 
-_ANSWER = re.compile(r"Correct (?:Answer|Option)\s*:\s*\(?([A-Z])\b", re.IGNORECASE)
+_ANSWER = re.compile(r"(?:Correct|^) ?Answer: *\(?([A-Z])\W*?$", re.IGNORECASE | re.MULTILINE)
 _PERMUTATION = re.compile(r"\[\s*\{\s*['\"]patch_index.*", re.DOTALL)
 _OPTION = re.compile(r"^[ \t]*(?:Option )?\(?([A-Z])[.:)](?=\s|$)", re.MULTILINE)
-_AFTER_OPTIONS = re.compile(r"^\s*(?:\[Question\]|Which option|Select the correct|Provide only)", re.MULTILINE | re.I)
+_AFTER_OPTIONS = re.compile(
+    r"^[ \t]*(?:\[Question\]|Which option|Select the correct|Provide only)", re.MULTILINE | re.I
+)
 _BLOCK_MOVE = re.compile(r"Move block (\d+) from column (\d+) to column (\d+)")
 _PLACE = r"[(\[](\d+), ?(\d+)[)\]]"
 _SWAP = re.compile(rf"Swap patch at {_PLACE} with patch at {_PLACE}")

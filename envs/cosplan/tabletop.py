@@ -136,7 +136,7 @@ def _on(state: Table, place: int) -> list[int]:
 @cache
 def _task() -> Task:
     labels = []
-    for name, strokes in (_DRAWINGS | {"empty": []}).items():
+    for name, strokes in ((name, _DRAWINGS.get(name, [])) for name in (*THINGS, "empty")):
         sprite = Image.new("RGB", (SLOT, SLOT), _GROUND)
         for shape, colour, coordinates in strokes:
             getattr(ImageDraw.Draw(sprite), shape)(coordinates, colour)

@@ -211,7 +211,8 @@ def test_wilson_interval():
 
 def write_set(folder, **changes):
     Image.new("RGB", (40, 30)).save(folder / "robot.png")
-    prompt = "A robot opened the door.\nA. Close the door\nB. Pick up the cup\nPut it down\n\nCorrect Answer: B"
+    prompt = "A robot opened the door. Choose the correct answer:\nA. Close the door\n"
+    prompt += "B. Pick up the cup\nPut it down\n\nCorrect Answer: B"
     record = {"file_name": "robot.png", "prompt": prompt, "correct_option": "B"} | changes
     (folder / "set.json").write_text(json.dumps({"7": record}), "utf-8-sig")
     return folder
