@@ -15,7 +15,7 @@ from pitwi.experiments.run import replays
 
 REPLAY_BYTES = 6_000_000
 MOST_PATTERNS, MOST_LIBRARIES, MOST_CELLS = 24, 30, 144
-SHARED = ("picture", "boxes", "truth")  # Methods meet the same worlds, so the page holds these once.
+SHARED = ("picture", "boxes", "names", "truth")  # Methods meet the same worlds, so the page holds these once.
 
 
 def data_uri(kind: str, data: bytes) -> str:

@@ -96,7 +96,8 @@ function paint(canvas, picture, replay, cells, step) {
 function startReplays() {
   const [menu, slider, canvas, button] = ["episode", "step", "picture", "play"].map(byId);
   let replay, picture, cells, timer;
-  const place = (at) => `row ${Math.floor(at / replay.columns)}, column ${at % replay.columns}`;
+  const place = (at) =>
+    shared[replay.names][at] ?? `row ${Math.floor(at / replay.columns)}, column ${at % replay.columns}`;
   const name = (label) => replay.labels[label] ?? "unreadable";
 
   function show() {

@@ -37,6 +37,7 @@ def write(folder: Path, episode: int, domain: Domain, instance: Instance, result
     replay = {
         "size": [image.shape[1], image.shape[0]],
         "columns": world.task.shape[1],
+        "names": world.task.names,
         "boxes": world.task.boxes.tolist(),
         "labels": world.task.legend.names,
         "truth": np.asarray(instance.labels).tolist(),
