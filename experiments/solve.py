@@ -31,9 +31,18 @@ def main(argv: list[str]) -> int:
     with _agent(flags, len(pictures)) as agent:
         for picture, drawing in zip(pictures, _drawings(flags, len(pictures), agent), strict=True):
             name = picture if isinstance(picture, str) else ", ".join(picture)
-            answer = _solve(agent, picture, flags, drawing)
-            _print(answer, name, flags.json, named=len(pictures) > 1)
+            result, answer = _solve(agent, picture, flags)
             failed |= answer["status"] == "unreadable"
+            try:
+                _print(answer, name, flags.json, named=len(pictures) > 1)
+            finally:  # Even a closed pipe loses nothing that was learned.
+                if result and flags.library:
+                    agent.save(flags.library)
+            if result and drawing:
+                from pitwi.drawing import draw_result
+
+                draw_result(result, agent.domain).save(drawing)
+            del result  # It holds the picture, which may be large.
     return int(failed)
 
 
@@ -91,21 +100,18 @@ def _identity(path: Path) -> object:
     return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
 
 
-def _solve(agent: Agent, picture: str | list[str], flags: Namespace, drawing: Path | None) -> dict[str, Any]:
+def _solve(agent: Agent, picture: str | list[str], flags: Namespace) -> tuple[Result | None, dict[str, Any]]:
     """One picture's answer. A picture that cannot be used is an answer too, so that the others still get theirs."""
     try:
         result = agent.solve(picture, **hints(flags))
     except (ModelError, CapReached):
         raise
     except PitwiError as error:
-        return {"status": "unreadable", "plan": None, "reveals": 0, "calls": 0, "reason": str(error)}
-    if flags.library:
-        agent.save(flags.library)
-    if drawing:
-        from pitwi.drawing import draw_result
-
-        draw_result(result, agent.domain).save(drawing)
-    return _answer(result)
+        return None, {"status": "unreadable", "plan": None, "reveals": 0, "calls": 0, "reason": str(error)}
+    answer = _answer(result)
+    if result.reason.startswith("cannot read the cell") and not agent.uses_model:
+        answer["reason"] += "; for other sprites than the domain's, `pitwi legend` starts a domain file"
+    return result, answer
 
 
 def _answer(result: Result) -> dict[str, Any]:

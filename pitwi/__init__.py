@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pitwi.pictures import load_picture as load_picture
     from pitwi.protocols import Finding as Finding
     from pitwi.protocols import Verdict as Verdict
+    from pitwi.referee import PlanReport as PlanReport
     from pitwi.settings import Settings as Settings
     from pitwi.task import Label as Label
     from pitwi.task import Legend as Legend
@@ -34,6 +35,7 @@ _MODULES = {
     "errors": ("PitwiError",),
     "pictures": ("load_picture",),
     "protocols": ("Finding", "Verdict"),
+    "referee": ("PlanReport",),
     "settings": ("Settings",),
     "task": ("Label", "Legend", "Scene", "Task", "grid_boxes"),
     "world": ("WorldModel",),

@@ -25,12 +25,16 @@ def frame_lake(pixels: Pixels, legend: Legend, grid: tuple[int, int] | None) -> 
     if all(shape) and grid in (None, shape):
         height, width = (count * _cell(count) for count in shape)
         task = Task(legend, grid_boxes(shape, (0, 0, width, height)), shape)
+        cells = [(_cell(shape[1]), _cell(shape[0]))]
     else:
-        task = frame_grid(pixels, _widened(legend, (CELL, CELL)), grid).task
-        if min(map(_cell, task.shape)) < LEGIBLE:
-            raise PitwiError("Gymnasium draws so large a lake too small to read once edited: give its own picture")
-    rows, columns = task.shape
-    return Scene(pixels, replace(task, legend=_widened(legend, (_cell(columns), _cell(rows)))))
+        task = frame_grid(pixels, _widened(legend, (CELL, CELL), (FULL_CELL, FULL_CELL)), grid).task
+        width, height = np.median(task.boxes[:, 2:] - task.boxes[:, :2], axis=0).astype(int).tolist()
+        if min(width, height) < LEGIBLE:
+            raise PitwiError("this lake's cells are too small to read once edited: give Gymnasium's own picture")
+        # It was either drawn by Gymnasium and then scaled, or drawn at this size.
+        cells = [(_cell(task.shape[1]), _cell(task.shape[0])), (min(width, 256), min(height, 256))]
+        cells = [cell for cell in dict.fromkeys(cells) if min(cell) >= LEGIBLE]
+    return Scene(pixels, replace(task, legend=_widened(legend, *cells)))
 
 
 def _cell(count: int) -> int:
@@ -54,9 +58,9 @@ def _count(pixels: Pixels) -> int:
     return 0
 
 
-@lru_cache(maxsize=4)
-def _widened(legend: Legend, cell: tuple[int, int]) -> Legend:
-    cells = dict.fromkeys([cell, (FULL_CELL, FULL_CELL)])  # The second is for lakes that were not squeezed to fit.
+@lru_cache(maxsize=8)
+def _widened(legend: Legend, *cells: tuple[int, int]) -> Legend:
+    """The legend with the sprites of cells of these sizes, (width, height)."""
     drawn = [sprites(each, midway=True) for each in cells]
     labels = (
         replace(label, examples=tuple(sprite for each in drawn for sprite in each[letter]))

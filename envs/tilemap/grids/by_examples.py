@@ -8,9 +8,10 @@ import numpy as np
 
 from pitwi.arrays import Floats, Ints, Pixels
 from pitwi.envs.tilemap.grids.extent import ALIKE, Extent, Survey
-from pitwi.envs.tilemap.grids.lattice import Lattice, distances, sprite_glimpses
+from pitwi.envs.tilemap.grids.lattice import Lattice, contrast, distances, sprite_glimpses
 from pitwi.envs.tilemap.grids.rulers import Ruler
 from pitwi.envs.tilemap.grids.search import Search, best, least
+from pitwi.readers.likeness import View, renditions
 
 NEAR = 15.0  # grey levels
 
@@ -19,8 +20,10 @@ class ByExamples:
     """The lattices that fit the examples best, coarsest first."""
 
     def __init__(self, search: Search, examples: Sequence[Pixels]) -> None:
-        self._search, self._sprites = search, sprite_glimpses(examples)
-        self._lattices = best(search.families, cache(lambda lattice: _score(self._misfits(lattice))))[:4]
+        self._search, self._examples, self._sprites = search, examples, sprite_glimpses(examples)
+        score = cache(lambda lattice: _score(self._misfits(lattice)))
+        tied = best(search.families, score)
+        self._lattices = [*sorted(filter(self._whole_sprites, tied), key=score)[:1], *tied][:4]
         self._polished = cache(self._polish)
 
     @property
@@ -40,8 +43,17 @@ class ByExamples:
             cells, misfits = lattice.cells(search.anchors), self._misfits(lattice)
             good = (misfits < ALIKE) & (misfits <= np.median(misfits) + 3)
             if good.any():
-                survey = Survey(search.canvas, lattice, self._sprites, search.limits(lattice), search.flush(lattice))
+                view = View(max(round(lattice.rows.pitch), 1), max(round(lattice.columns.pitch), 1))
+                sprites = sprite_glimpses([each for sprite in self._examples for each in renditions(sprite, view)])
+                survey = Survey(search.canvas, lattice, sprites, search.limits(lattice), search.flush(lattice))
                 yield survey.extent(cells[:, good])
+
+    def _whole_sprites(self, lattice: Lattice) -> bool:
+        """Whether many cells match an example's drawing, or few are flat. Only flat parts of cells fit as well."""
+        glimpses = self._search.canvas.glimpses(lattice, lattice.cells(self._search.anchors))
+        drawing = contrast(glimpses)
+        matched = (drawing > 8) & (self._misfits(lattice) < 0.5 * drawing)
+        return bool(matched.mean() > 0.25 or (drawing > 8).mean() > 0.7)
 
     def _nearest(self, lattice: Lattice, cells: Ints) -> Floats:
         return distances(self._search.canvas.glimpses(lattice, cells), self._sprites).min(1)

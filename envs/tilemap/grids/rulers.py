@@ -69,6 +69,7 @@ class Axis:
         ranks = [sorted(found, key=lambda p: -self.strength(p) / p**bias)[:4] for bias in (0.5, 0.15)]
         chosen: list[float] = []
         multiples = [pitch * times for pitch in ranks[1][:1] for times in (2, 3, 4) if pitch * times <= self.length]
+        multiples += [pitch / 2 for pitch in ranks[0][:1] if pitch / 2 >= self._least]
         for pitch in [*ranks[0], *ranks[1], *found[:2], *multiples]:
             if all(abs(pitch - other) > 0.02 * pitch for other in chosen):
                 chosen.append(pitch)
