@@ -8,7 +8,7 @@ from pydantic import Field
 
 from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.errors import PitwiError
-from pitwi.patterns.context_features import KERNELS, RADIUS, Surroundings, as_revealed
+from pitwi.patterns.context_features import KERNELS, RADIUS, Surroundings, replayed
 from pitwi.patterns.context_model import Network, fit_hosts
 from pitwi.protocols import Library, Predictor
 from pitwi.settings import Settings
@@ -16,6 +16,7 @@ from pitwi.task import Legend, Task
 from pitwi.world import WorldModel
 
 MOST_LESSON = 2000  # reveals kept of one episode, so that a long one does not crowd out the rest
+TRACE = 1e-9  # No label is impossible.
 EAGER = 10  # episodes after each of which the network is fitted
 
 Weight = Annotated[float, Field(ge=-1e4, le=1e4)]
@@ -26,9 +27,9 @@ class ContextSettings(Settings):
 
     units: int = Field(16, ge=0, le=256)
     """Hidden units. With none the predictor is log-linear."""
-    decay: float = Field(2.0, gt=0)
+    decay: float = Field(3.0, gt=0)
     """The precision of the prior on the weights."""
-    iterations: int = Field(30, ge=1)
+    iterations: int = Field(80, ge=1)
     """The most L-BFGS iterations in a round."""
     every: int = Field(5, ge=1)
     """Episodes between two rounds of fitting, after the first ten."""
@@ -61,12 +62,15 @@ class _StoredLibrary(Settings):
 
 
 class _Lesson(NamedTuple):
-    """One episode's reveals in order, with the features that each cell had when it was chosen."""
+    """One episode's reveals in order."""
 
     shape: tuple[int, int]
     variables: Ints
     labels: Ints
     features: Floats
+    """As they were when each cell was chosen, which is how the predictor will meet them."""
+    hindsight: Floats
+    """As they were in the end, which shows best what a rare label lies in."""
 
 
 class ContextLibrary(Library):
@@ -84,21 +88,24 @@ class ContextLibrary(Library):
 
     def probabilities(self, features: Floats) -> Floats:
         """(cells, labels), for (cells, features)."""
-        return self._single.forward(features)[0].T @ self._hosting
+        chances = self._hosting @ self._single.forward(features)[0] + TRACE
+        return (chances / chances.sum(0)).T
 
     def learn(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, success: bool) -> None:
         variables = np.array(list(dict.fromkeys(world.changes))[:MOST_LESSON], int)
-        if not len(variables):
+        if len(variables) < 2:
             return
         self._remember(world.task.shape, variables, world.revealed[variables])
         self.episodes += 1
         held = sum(len(lesson.labels) for lesson in self._buffer)
         # A library that was loaded without its buffer keeps its weights until there is enough to improve on them.
         if (self.episodes <= EAGER or self.episodes % self.settings.every == 0) and 2 * held >= self.reveals:
-            features = np.concatenate([lesson.features for lesson in self._buffer])
-            labels = np.concatenate([lesson.labels for lesson in self._buffer])
+            # The first fact of an episode is given or looked for in a known place, so it is no sample of the map.
+            features = np.concatenate([lesson.features[1:] for lesson in self._buffer])
+            labels = np.concatenate([lesson.labels[1:] for lesson in self._buffer])
             network = self.network.fit(features, labels, self.settings.decay, self.settings.iterations)
-            self._adopt(network, fit_hosts(network.single().forward(features)[0], labels))
+            hindsight = np.concatenate([lesson.hindsight[1:] for lesson in self._buffer])
+            self._adopt(network, fit_hosts(network.single().forward(hindsight)[0], labels))
             self.reveals = min(held, self.settings.buffer)
 
     def dump(self, memory: bool = False) -> dict[str, Any]:
@@ -117,7 +124,7 @@ class ContextLibrary(Library):
         if memory:
             state["memory"] = [
                 {"shape": list(shape), "variables": variables.tolist(), "labels": labels.tolist()}
-                for shape, variables, labels, _ in self._buffer
+                for shape, variables, labels, *_ in self._buffer
             ]
         return state
 
@@ -146,17 +153,15 @@ class ContextLibrary(Library):
             self._remember(lesson.shape, np.array(lesson.variables, int), np.array(lesson.labels, int))
 
     def _remember(self, shape: tuple[int, int], variables: Ints, labels: Ints) -> None:
-        self._buffer.append(_Lesson(shape, variables, labels, as_revealed(shape, len(self.legend), variables, labels)))
+        self._buffer.append(_Lesson(shape, variables, labels, *replayed(shape, len(self.legend), variables, labels)))
         while sum(len(lesson.labels) for lesson in self._buffer) > self.settings.buffer and len(self._buffer) > 1:
             self._buffer.popleft()
 
     def _adopt(self, network: Network, hosts: dict[int, Floats]) -> None:
         self.network, self.hosts, self._single = network, hosts, network.single()
-        hosting = np.eye(len(self.legend))  # [the network's label, the label predicted]
+        self._hosting = np.eye(len(self.legend), dtype=np.float32)  # [the label predicted, the network's label]
         for label, shares in hosts.items():
-            hosting[:, label] = shares
-        hosting[hosting.sum(1) == 0] = 1
-        self._hosting = (hosting / hosting.sum(1, keepdims=True)).astype(np.float32)
+            self._hosting[label] = shares
 
     def _patterns(self) -> list[dict[str, Any]]:
         """For people: what the library expects of a cell between four of one label, where that raises its chance."""
@@ -166,7 +171,7 @@ class ContextLibrary(Library):
         centre, features = side * side // 2, []
         for label in range(len(names)):
             cross = np.array([centre - side, centre - 1, centre + 1, centre + side, centre])
-            features.append(as_revealed((side, side), len(names), cross, np.full(len(cross), label))[-1])
+            features.append(replayed((side, side), len(names), cross, np.full(len(cross), label))[0][-1])
         *given, blank = self.probabilities(np.array([*features, 0 * features[0]])).tolist()
         found = [
             {"cells": [[None, arm, None], [arm, name, arm], [None, arm, None]], "weight": round(chance, 4)}

@@ -10,11 +10,12 @@ _DISTANCE = np.hypot(_DOWN, _RIGHT)
 KERNELS = {
     "adjacent": _DISTANCE == 1,
     "diagonal": (_DOWN == 1) & (_RIGHT == 1),
-    "in line": (_DOWN * _RIGHT == 0) & (_DISTANCE >= 2) & (_DISTANCE <= 4),
+    "same row": (_DOWN == 0) * (_DISTANCE > 0) * np.exp((1 - _DISTANCE) / 2.5),
+    "same column": (_RIGHT == 0) * (_DISTANCE > 0) * np.exp((1 - _DISTANCE) / 2.5),
     **{f"sigma {sigma}": np.exp(-0.5 * (_DISTANCE / sigma) ** 2) * (_DISTANCE > 0) for sigma in (1.5, 3, 6)},
 }
 _WEIGHTS = np.stack(list(KERNELS.values()), -1).astype(np.float32)
-_IGNORANCE = 0.5  # The weight of "nothing revealed" in each kernel.
+_IGNORANCE = 1.5  # The weight of "nothing revealed" in each kernel.
 
 Part = tuple[slice, slice]
 
@@ -38,17 +39,17 @@ class Surroundings:
         self._totals[part][..., 0] += sign * weights
         return part
 
-    def features(self, part: Part | tuple[int, int]) -> Floats:
+    def features(self, part: Part | tuple[int, int] | tuple[Ints, Ints]) -> Floats:
         """(..., kernels * labels): each label's share under each kernel."""
         shares = self._counts[part] / self._totals[part]
-        return shares.reshape(*shares.shape[:-2], -1)
+        return shares.reshape(*shares.shape[:-2], shares.shape[-2] * shares.shape[-1])
 
 
-def as_revealed(shape: tuple[int, int], labels: int, variables: Ints, revealed: Ints) -> Floats:
-    """(variables, kernels * labels): the features of each variable just before it was revealed."""
+def replayed(shape: tuple[int, int], labels: int, variables: Ints, revealed: Ints) -> tuple[Floats, Floats]:
+    """(variables, kernels * labels), twice: each variable's features just before its reveal, and after the last."""
     surroundings = Surroundings(shape, labels)
-    features = np.empty((len(variables), len(KERNELS) * labels), np.float32)
+    before = np.empty((len(variables), len(KERNELS) * labels), np.float32)
     for index, (variable, label) in enumerate(zip(variables.tolist(), revealed.tolist(), strict=True)):
-        features[index] = surroundings.features(divmod(variable, shape[1]))
+        before[index] = surroundings.features(divmod(variable, shape[1]))
         surroundings.add(variable, label)
-    return features
+    return before, surroundings.features(np.divmod(variables, shape[1]))

@@ -12,6 +12,7 @@ from pitwi.patterns.context_features import KERNELS
 ATTRACTION = 1.0  # The logit that a label starts with for its own share under each kernel.
 RARE = 0.01  # A label with a smaller share of the reveals, or with fewer than FEW, is predicted through its hosts.
 FEW = 20
+STRAY = 0.01  # A rare label's rate away from its host, as a share of that in it.
 DECIMALS = 6  # Weights are rounded, so that a library file is short and still exact.
 
 
@@ -77,7 +78,7 @@ def fit_hosts(expected: Floats, labels: Ints) -> dict[int, Floats]:
     """For each rare label, the share of each common label's cells that hold it instead.
 
     A label seen once an episode cannot fit its own weights, but it soon shows which common label it stands in for.
-    The shares are fitted by EM, from a prior that is the same for every host.
+    Each common label is tried as the one host, and the fits are averaged by their posterior.
 
     Args:
         expected: (labels, cells) the network's probabilities.
@@ -86,15 +87,15 @@ def fit_hosts(expected: Floats, labels: Ints) -> dict[int, Floats]:
     rare = counts < max(RARE * len(labels), FEW)
     if rare.all():
         return {}
-    exposure = expected.sum(1, dtype=float)
+    common = np.flatnonzero(~rare)
+    rates = (1 - STRAY) * np.eye(len(expected))[common] + STRAY * ~rare  # (hosts, labels)
+    exposure = rates @ expected.sum(1, dtype=float)
     hosts = {}
     for label in np.flatnonzero(rare).tolist():
-        finds, base = expected[:, labels == label].astype(float), (counts[label] + 0.5) / len(labels)
-        shares = base * ~rare
-        for _ in range(30):
-            credit = shares * (finds / (shares @ finds)).sum(1)
-            shares = (credit + 0.1) / (exposure + 0.1 / base) * ~rare
-        hosts[label] = np.round(np.minimum(shares, 1 / rare.sum()), DECIMALS + 2)
+        fit = np.log(exposure) + np.log(rates @ expected[:, labels == label] / exposure[:, None] + 1e-30).sum(1)
+        posterior = np.exp(fit - fit.max())
+        shares = (posterior / posterior.sum() * (counts[label] + 0.1) / exposure) @ rates
+        hosts[label] = np.round(np.minimum(shares, 1), DECIMALS + 2)
     return hosts
 
 

@@ -14,7 +14,8 @@ from pitwi.domain import instance_seed
 from pitwi.envs.crafter.game import generate
 from pitwi.errors import PitwiError
 from pitwi.planners.crafting.planner import finish
-from pitwi.planners.crafting.rules import COAL, DIAMOND, IRON, STONE, TREE, Cell, Game
+from pitwi.planners.crafting.rules import ACHIEVEMENTS, COAL, DIAMOND, IRON, STONE, TREE, Cell, Game
+from pitwi.planners.crafting.terrain import reach, stages, stock
 from pitwi.storage import read_json, write_json
 
 RESOURCES = {TREE: 9, STONE: 8, COAL: 3, IRON: 3, DIAMOND: 1}  # appendix C.2
@@ -33,9 +34,15 @@ def draw_map(size: int, rng: np.random.Generator) -> Ints:
     for _ in range(MOST_DRAWS):
         grid = generate(size, int(rng.integers(2**31 - 1)))
         rich = all(np.count_nonzero(grid == material) >= least for material, least in RESOURCES.items())
-        if rich and finish(Game(grid, centre(size))):
+        if rich and _dry(game := Game(grid, centre(size))) and finish(game):
             return grid
     raise PitwiError(f"none of {MOST_DRAWS} Crafter maps of size {size} could be finished: use a larger size")
+
+
+def _dry(game: Game) -> bool:
+    """Whether each task's materials can be reached without bridging, as the paper's controller assumes."""
+    tasks = stages(game, ACHIEVEMENTS)
+    return all((stock(game.grid, reach(game.grid, game.position, through)) >= needs).all() for through, needs in tasks)
 
 
 def shared_map(size: int, seed: int, episode: int) -> Ints:

@@ -10,13 +10,14 @@ from pitwi.domain import Strategy
 from pitwi.planners.crafting.planner import finish, opening
 from pitwi.planners.crafting.player import PlayerSearch, Step, no_plan
 from pitwi.planners.crafting.probing import Goal, Outlook, ProbingSettings, bell, goals, probe, stamp, survey
-from pitwi.planners.crafting.rules import DIAMOND, LABELS, PLAYER, Game
+from pitwi.planners.crafting.rules import DIAMOND, LABELS, PLAYER, STONE, Game
 from pitwi.planners.crafting.terrain import Routes, border, limit, reach
 from pitwi.protocols import Finding, Predictor, Verdict
 from pitwi.task import Task
-from pitwi.world import WorldModel
+from pitwi.world import Reading, WorldModel
 
 RADIUS = 40  # of the first window around the player. It doubles as needed, so a large map costs no more time.
+CLOSE = 1.3  # cells
 STALE = 24  # reveals for which routes may be reused while they only steer probes
 
 
@@ -33,12 +34,17 @@ class InformedSearch(PlayerSearch):
         self._game = game
         if game:
             self.start = int(np.ravel_multi_index(game.position, task.shape))
-        self._novelty, self._sated = np.ones(task.shape), 1 - 0.5 * bell(self.settings.spread)
+        self._novelty = np.ones((2, *task.shape))  # as `Outlook.novelty` and `Outlook.apart`
+        self._sated = [1 - 0.5 * bell(sigma) for sigma in (self.settings.spread, CLOSE)]
+        self._sightings: set[int] = set()
         self._radius = self._resorts = 0
 
-    def _note(self, world: WorldModel, variable: int) -> None:
-        super()._note(world, variable)
-        stamp(self._novelty, variable, self._sated)
+    def _note(self, world: WorldModel, reading: Reading) -> None:
+        super()._note(world, reading)
+        if reading.label == DIAMOND:
+            self._sightings.add(reading.variable)
+        for field, sated in zip(self._novelty, self._sated, strict=True):
+            stamp(field, reading.variable, sated)
 
     def _opening(self) -> Game:
         assert self.start is not None
@@ -69,10 +75,10 @@ class InformedSearch(PlayerSearch):
         if self.actions and (world.revealed[self._rests_on] == self._rested).all():
             return self._confirm(world)
         self.actions = []
-        if surprises := self._surprises(world, variables[(grid.ravel() == DIAMOND)]):
-            return surprises
-        if picks := self._seek(world, predictor, game):
-            return variables[picks].tolist()
+        surprises = self._surprises(world)
+        picks = variables[self._seek(world, predictor, game, self._room() - len(surprises))].tolist()
+        if surprises or picks:
+            return list(dict.fromkeys(surprises + picks))
         if play := finish(game):
             self.actions = play.actions
             cells = [cell for cell in sorted(play.touched) if self._origin.grid[cell] == UNKNOWN]
@@ -85,12 +91,16 @@ class InformedSearch(PlayerSearch):
         """The prior is how often each label was read in this episode, so that no library can mislead it."""
         return world.doubt(variables, np.bincount(world.revealed + 1, minlength=len(LABELS) + 1)[1:] + 1.0)
 
-    def _surprises(self, world: WorldModel, diamonds: Ints) -> list[int]:
-        """A misread is about as common as a diamond, so each gets a second look before a route is verified.
+    def _surprises(self, world: WorldModel) -> list[int]:
+        """A misread is about as common as a diamond, so a cell read as one is settled before anything rests on it.
 
-        This also exposes a reader that passed the legend test by luck.
+        It gets a second look in any case, which exposes a reader that passed the legend test by luck.
         """
-        return diamonds[world.looks[diamonds] == 1].tolist()
+        if self._sightings:
+            cells = np.array(sorted(self._sightings))
+            unsure = (world.looks[cells] == 1) | (self._doubt(world, cells) > self.strategy.budget)
+            self._sightings = set(cells[unsure].tolist())
+        return sorted(self._sightings)
 
     def _confirm(self, world: WorldModel) -> Step:
         doubt = self._doubt(world, self._rests_on)
@@ -99,10 +109,9 @@ class InformedSearch(PlayerSearch):
             return doubtful
         return Finding(Verdict.SUFFICIENT, risk=float(doubt.sum()), rests_on=self._rests_on)
 
-    def _seek(self, world: WorldModel, predictor: Predictor, game: Game) -> list[int]:
+    def _seek(self, world: WorldModel, predictor: Predictor, game: Game, room: int) -> list[int]:
         """A round of looks for the goals that are not met, as cells of the window."""
-        unmet = self._unmet(game)
-        if not unmet:
+        if room <= 0 or not (unmet := self._unmet(game)):
             return []
         variables = self._window.ravel()
         looks, passes = world.looks[variables], self._passes(world)
@@ -110,18 +119,19 @@ class InformedSearch(PlayerSearch):
         closed = np.isin(variables, list(self._unreadable)) if self._unreadable else np.zeros(len(variables), bool)
         fresh[closed | (self._origin.grid.ravel() != UNKNOWN)] = 0
         chances = predictor.probabilities(world, variables)
-        outlook = Outlook(game.grid, game.position, chances, fresh, self._novelty.ravel()[variables], closed)
-        lacking = np.isin(np.arange(len(LABELS)), [goal.material for goal, _ in unmet])
-        picks: dict[int, None] = {}
+        novelty, apart = self._novelty.reshape(2, -1).take(variables, axis=1)
+        outlook = Outlook(game.grid, game.position, chances, fresh, novelty, apart, closed)
+        lacking = np.isin(np.arange(len(LABELS)), [goal.material for goal, _ in unmet if goal.material != STONE])
+        picks: list[int] = []
         for goal, held in unmet:
             hunting = not (game.grid == goal.material).any()
             if not (hunting and self._routes and self._routes[0] is goal and self._readings < self._routes[1]):
-                self._routes = goal, self._readings + STALE, survey(outlook, goal, lacking, self.settings)
-            found = probe(outlook, goal, held, self._routes[2], self._room() - len(picks), self.settings)
-            picks.update(dict.fromkeys(found))
-            if not found or len(picks) == self._room():
+                self._routes = goal, self._readings + STALE, survey(outlook, goal, lacking, picks, self.settings)
+            found = probe(outlook, goal, held, self._routes[2], picks, room, self.settings)
+            picks += found or []
+            if found is None or len(picks) == room:
                 break
-        return list(picks)
+        return picks
 
     def _unmet(self, game: Game) -> list[tuple[Goal, Bools]]:
         """Each goal that is not met, with the cells of its material that are within reach."""
@@ -148,7 +158,9 @@ class InformedSearch(PlayerSearch):
         if not due.any():
             if self._widen():
                 return self._advance(world, predictor)
-            due = ndimage.binary_dilation(most.region) & (looks > 0) & (looks < self._passes(world))
+            disputed = self._disputed(world, self._window.ravel()).reshape(looks.shape)
+            due = ndimage.binary_dilation(most.region) & (game.grid != UNKNOWN) & (self._origin.grid == UNKNOWN)
+            due &= (looks < self._passes(world)) | disputed
         if not due.any():
             return no_plan(most.lack)
         nearest = np.argsort(np.abs(np.argwhere(due) - game.position).sum(1), kind="stable")

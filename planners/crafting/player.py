@@ -5,13 +5,13 @@ from math import ceil, log
 
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Ints
+from pitwi.arrays import UNKNOWN, Bools, Ints
 from pitwi.domain import Strategy
 from pitwi.loop import TRIES
 from pitwi.planners.crafting.rules import LABELS, PLAYER
 from pitwi.protocols import LOOK_MORE, Finding, Predictor, Variables, Verdict
 from pitwi.task import Task
-from pitwi.world import WorldModel
+from pitwi.world import Reading, WorldModel
 
 MOST_UNREADABLE = 16  # cells that our controller steers clear of before it refuses the picture
 PACE = 400  # From twice this many reveals on, rounds grow, which keeps a search of the whole map near linear.
@@ -36,8 +36,8 @@ class PlayerSearch:
         self._next: Variables = ()
 
     def check(self, world: WorldModel, predictor: Predictor) -> Finding:
-        for variable, *_ in world.readings[self._readings :]:
-            self._note(world, variable)
+        for reading in world.readings[self._readings :]:
+            self._note(world, reading)
         self._readings = len(world.readings)
         step = self._retry(world) or self._find_player(world) or self._advance(world, predictor)
         if isinstance(step, Finding) and step.verdict is Verdict.NO_PLAN and self._unreadable:
@@ -56,7 +56,8 @@ class PlayerSearch:
     def _advance(self, world: WorldModel, predictor: Predictor) -> Step:
         return Finding(Verdict.SUFFICIENT)
 
-    def _note(self, world: WorldModel, variable: int) -> None:
+    def _note(self, world: WorldModel, reading: Reading) -> None:
+        variable = reading.variable
         if world.revealed[variable] == UNKNOWN:
             self._unreadable.add(variable)
         else:
@@ -97,7 +98,14 @@ class PlayerSearch:
         looks = looks[self._outward]
         if looks[0] < passes:
             return [int(self._outward[0])]
-        return self._outward[looks == looks.min()][: self._room()].tolist() if looks.min() < passes else []
+        if looks.min() < passes:
+            return self._outward[looks == looks.min()][: self._room()].tolist()
+        return self._outward[self._disputed(world, self._outward)].tolist()
+
+    def _disputed(self, world: WorldModel, variables: Ints) -> Bools:
+        """Which of these were read in ways that leave their label open. None may be left when a search gives up."""
+        open_ = world.doubt(variables) > self.strategy.budget
+        return open_ & (world.revealed[variables] != UNKNOWN) & self.strategy.informed
 
     @cached_property
     def _outward(self) -> Ints:

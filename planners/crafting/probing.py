@@ -18,16 +18,22 @@ LEAST_CHANCE = 1e-6
 class ProbingSettings(Settings):
     """Crafter's informed controller."""
 
-    curiosity: float = Field(1.5, ge=0)
-    """How much likelier a find is taken to be where nothing nearby has been revealed."""
-    spread: float = Field(4.0, gt=0, le=50)
+    curiosity: float = Field(1.8, ge=0)
+    """How much likelier a diamond is taken to be where nothing nearby has been revealed."""
+    spread: float = Field(6.0, gt=0, le=50)
     """The distance in cells over which a reveal satisfies curiosity."""
+    spacing: float = Field(4.0, ge=0)
+    """How much more a probe for a material not yet seen is worth if it keeps a few cells from all others."""
+    ore: float = Field(20.0, ge=0)
+    """While iron is lacking, the weight of its chance in the hunt for a diamond."""
     detour: float = Field(4.0, ge=0)
     """The reveals that a blocked route is taken to cost."""
-    windfall: float = Field(3.0, ge=0)
-    """The reveals saved by coming across a material that is still lacking."""
-    reach: float = Field(1.0, ge=0)
+    windfall: float = Field(4.0, ge=0)
+    """The reveals saved by coming across a tree or an ore that is still lacking."""
+    reach: float = Field(0.7, ge=0)
     """The weight of the route to a cell against the reveals expected until a find."""
+    far: float = Field(0.005, ge=0)
+    """The share by which each reveal of its route discounts a probe in an unexplored place."""
     crowding: float = Field(0.5, ge=0)
     """How strongly the probes of one batch keep apart."""
 
@@ -64,34 +70,45 @@ class Outlook(NamedTuple):
     """(cells,): 1 if unrevealed, the chance of a misread if that matters, and else 0."""
     novelty: Floats
     """(cells,): from 1, where nothing nearby has been revealed, toward 0."""
+    apart: Floats
+    """(cells,): the same within a cell or two."""
     closed: Bools
     """(cells,): cells that cannot be read."""
 
 
-def survey(outlook: Outlook, goal: Goal, lacking: Bools, settings: ProbingSettings) -> Routes:
-    """Routes priced in the reveals that it would take to verify them."""
+def survey(outlook: Outlook, goal: Goal, lacking: Bools, chosen: list[int], settings: ProbingSettings) -> Routes:
+    """Routes priced in the reveals that it would take to verify them. Cells `chosen` already are paid for."""
     labels = outlook.grid.ravel()
     surcharge = settings.detour * ~goal.passable[:-1] - settings.windfall * lacking
     unread = np.maximum(1 + outlook.chances @ surcharge.astype(outlook.chances.dtype), 10 * KNOWN_STEP)
+    unread[chosen] = KNOWN_STEP
     cost = np.where(labels == UNKNOWN, unread, np.where(goal.passable, KNOWN_STEP, np.inf)[labels])
     cost[outlook.closed] = np.inf
     return Routes(cost.reshape(outlook.grid.shape), outlook.start)
 
 
-def probe(outlook: Outlook, goal: Goal, held: Bools, routes: Routes, room: int, settings: ProbingSettings) -> list[int]:
-    """Up to `room` cells: unrevealed ones on routes to known finds, or probes for new ones, whichever is cheaper.
+def probe(
+    outlook: Outlook, goal: Goal, held: Bools, routes: Routes, chosen: list[int], room: int, settings: ProbingSettings
+) -> list[int] | None:
+    """Unrevealed cells on routes to known finds, or probes for new ones, whichever is cheaper.
 
     Args:
         held: (cells,) the cells of the material that are within reach already.
+        chosen: the cells of this round so far. With those returned they are at most `room`.
+
+    Returns `None` if no look can help.
     """
     labels = outlook.grid.ravel()
     chance = np.maximum(outlook.chances[:, goal.material], LEAST_CHANCE) * outlook.fresh
+    distance = np.minimum(routes.distance, 1e9)
     with np.errstate(divide="ignore"):
-        effort = 1 / (chance * (1 + settings.curiosity * outlook.novelty))
+        effort = (1 + settings.far * distance * outlook.novelty) / (chance * _appeal(outlook, goal, settings))
     effort[labels == goal.material] = 0
     effort[held] = np.inf
-    way = np.where(np.isinf(routes.distance), np.inf, settings.reach * np.minimum(routes.distance, 1e9))
-    missing, picks = float(goal.count - held.sum()), list[int]()
+    way = np.where(np.isinf(routes.distance), np.inf, settings.reach * distance)
+    if np.isinf(effort + way).all():
+        return None
+    missing, picks = float(goal.count - held.sum()), chosen.copy()
     while missing > 0 and len(picks) < room:
         cell = int((effort + way).argmin())
         if np.isinf(effort[cell] + way[cell]):
@@ -107,7 +124,23 @@ def probe(outlook: Outlook, goal: Goal, held: Bools, routes: Routes, room: int, 
             missing -= chance[cell]
             if len(picks) < room:
                 stamp(effort.reshape(outlook.grid.shape), cell, 1 + settings.crowding * bell(1.5))
-    return picks[:room]
+    return picks[len(chosen) : room]
+
+
+def _appeal(outlook: Outlook, goal: Goal, settings: ProbingSettings) -> Floats | float:
+    """(cells,): the worth of a probe beyond its chance of a find: what it tells, and what else it may turn up."""
+
+    def sparse(material: int) -> Floats | float:
+        if (outlook.grid == material).any():
+            return 1.0
+        return (1 + settings.spacing * outlook.apart) / (1 + settings.spacing / 2)
+
+    if goal.material != DIAMOND:
+        return sparse(goal.material)
+    appeal = 1 + settings.curiosity * outlook.novelty
+    if np.count_nonzero(outlook.grid == IRON) < 2:
+        appeal *= 1 + settings.ore * outlook.chances[:, IRON] * sparse(IRON)
+    return appeal
 
 
 def bell(sigma: float) -> Floats:
