@@ -47,6 +47,8 @@ class Transcript:
         """(variables,): a line of the wrong length stays `UNKNOWN`, since nothing tells where it slipped."""
         count, length = self._task.shape
         lines = self._lines(text)
+        if not lines:
+            raise BadReply(f"no transcription in {excerpt(text)}")
         if len(lines) != count:
             raise BadReply(f"the transcription has {len(lines)} lines, not {count}: {excerpt(text)}")
         labels = np.full((count, length), UNKNOWN)
