@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from pitwi.arrays import UNKNOWN, Floats, Ints
+from pitwi.arrays import UNKNOWN, Bools, Floats, Ints
 from pitwi.domain import Learning
 from pitwi.patterns.beliefs import Beliefs, locate
 from pitwi.patterns.tuple_file import dump_sets, load_sets
@@ -73,8 +73,11 @@ class CalibratedLibrary(Library):
     def learn(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, success: bool) -> None:
         assert isinstance(predictor, CalibratedPredictor)
         for beliefs in predictor.update(world):
-            covered = np.isin(world.revealed[beliefs.groups], list(self.ground))
-            learn_from(beliefs, covered, self.settings.fading, self.settings.most_patterns)
+            learn_from(beliefs, self.covered(world, beliefs), self.settings.fading, self.settings.most_patterns)
+
+    def covered(self, world: WorldModel, beliefs: Beliefs) -> Bools:
+        """(groups, places): where a label such as the start's lies over the tuple's own."""
+        return np.isin(world.revealed[beliefs.groups], list(self.ground))
 
     def dump(self, memory: bool = False) -> dict[str, Any]:
         state = dump_sets(self.sets, self.legend)
@@ -116,7 +119,8 @@ class CalibratedPredictor(Predictor):
             self._marginals[beliefs.groups] = beliefs.marginals
         self._seen = 0
         self._spot_checks = self._settings.spot_checks if library.learning.risk else 0
-        self._lessons, self._lesson = self._choose_lessons(), np.zeros(0, int)
+        self._lessons: Iterator[Ints] | None = None
+        self._lesson: Ints = np.zeros(0, int)
 
     def update(self, world: WorldModel) -> list[Beliefs]:
         if self._seen < len(world.changes):
@@ -174,6 +178,7 @@ class CalibratedPredictor(Predictor):
                 return check
         if self._library.learning.risk and self._library.learning.learn and len(audit := self._audit(world)):
             return audit
+        self._lessons = self._lessons or self._choose_lessons(world)
         # What is learned outlasts the episode, so a lesson is read until a misread is unlikely.
         while not (unsure := world.doubt(self._lesson, self._beneath.diagonal() + 1e-3) > 1 - SURE).any():
             if (lesson := next(self._lessons, None)) is None:
@@ -198,16 +203,17 @@ class CalibratedPredictor(Predictor):
             if len(beliefs.groups) > 1 and not known.family.turns:  # Pieces vouch for each other, through the laws.
                 owed = int(self._settings.audits * (len(known) + 1)) - known.audited
                 seem_known, unread = unaudited(beliefs)
-                unread &= (world.looks[beliefs.groups] == 0) & (np.cumsum(seem_known) <= owed)[:, None]
+                unread &= (world.looks[beliefs.groups] == 0) & ~self._library.covered(world, beliefs)
+                unread &= (np.cumsum(seem_known) <= owed)[:, None]
                 looks.append(beliefs.groups[unread & (np.cumsum(unread, axis=1) == 1)])
         return np.concatenate(looks)
 
-    def _choose_lessons(self) -> Iterator[Ints]:
+    def _choose_lessons(self, world: WorldModel) -> Iterator[Ints]:
         """The variables of one strange group after another, each chosen in the light of those before."""
         for beliefs in self._families if self._library.learning.learn else []:
             count = self._settings.lessons
             if (beliefs.known.sightings < 2).sum() >= UNPROVEN:  # This world seems to have no such patterns.
                 count = min(count, self._library.episodes % RETRY_EVERY == 0)
             for _ in range(count):
-                if (group := stranger(beliefs)) is not None:
+                if (group := stranger(beliefs, self._library.covered(world, beliefs))) is not None:
                     yield beliefs.groups[group]

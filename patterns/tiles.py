@@ -16,9 +16,12 @@ from pitwi.task import Legend
 def tile_library(
     legend: Legend, period: tuple[int, int], ground: Mapping[int, Collection[int]], learning: Learning
 ) -> Library:
-    """`ground` maps each label that only covers a cell, such as the start's, to those that can lie beneath it."""
+    """`ground` maps each label that only covers a cell, such as the start's, to those that can lie beneath it.
+
+    The paper's patterns take it for the first of them.
+    """
     if learning.kind == "mixture":
-        shape = Tile(period, aliases={label: min(beneath) for label, beneath in ground.items() if beneath})
+        shape = Tile(period, aliases={label: next(iter(beneath)) for label, beneath in ground.items() if beneath})
         return MixtureLibrary(shape, legend, MixtureSettings.parse(learning.settings, "predictor"), learning)
     family = Family("tile", np.arange(period[0] * period[1]).reshape(period), lambda grid: slots(grid, period))
     return CalibratedLibrary([family], legend, learning, ground)

@@ -39,7 +39,8 @@ class _File(Settings):
 
 
 def dump_sets(sets: Sequence[TupleSet], legend: Legend) -> dict[str, Any]:
-    patterns, families = [], {}
+    patterns = []
+    families: dict[str, dict[str, Any]] = {}
     for known in sets:
         family = known.family
         families[family.name] = {"labels_read": dict(zip(legend.names, known.label_counts.tolist(), strict=True))}

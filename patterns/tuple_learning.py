@@ -12,14 +12,16 @@ REPLAY_DOUBT = 0.02
 NAMED = 0.9  # A group counts as a sighting of a tuple that is this likely.
 
 
-def stranger(beliefs: Beliefs) -> int | None:
-    """The group that is quickest to read whole, of those that fit neither a known tuple nor a group just read."""
+def stranger(beliefs: Beliefs, covered: Bools) -> int | None:
+    """The group that is quickest to read whole, of those that fit neither a known tuple nor a group just read.
+
+    A group cannot be read whole if it is partly off the map, or `covered` (groups, places) where that hides a label.
+    """
     possible = beliefs.likelihoods > 0.5
     touched, settled = _touched(beliefs), _settled(beliefs)
     fits = beliefs.place_fits[:, : beliefs.never_seen].min(-1) > 0.5
     strange = (beliefs.tuple_chances().reshape(fits.shape) * fits).sum(1) < 0.1
-    covered = touched & (possible.sum(-1) > 1)
-    strange &= touched.any(1) & ~settled.all(1) & ((beliefs.groups != UNKNOWN) & ~covered).all(1)
+    strange &= touched.any(1) & ~settled.all(1) & ((beliefs.groups != UNKNOWN) & (settled | ~covered)).all(1)
     groups = np.flatnonzero(strange)
     for whole in np.unique(beliefs.likelihoods[settled.all(1)].argmax(-1), axis=0):
         groups = groups[~possible[groups[:, None], np.arange(len(whole)), whole].all(1)]
@@ -37,10 +39,8 @@ def unaudited(beliefs: Beliefs) -> tuple[Bools, Bools]:
         return np.zeros(len(touched), bool), np.zeros_like(touched)
     expected = beliefs.known.tuples[chances.argmax(1)]
     agrees = np.take_along_axis(beliefs.likelihoods, expected[..., None], -1).min((1, 2)) > 0.5
-    seem_known = (touched.sum(1) > 0) & agrees & (chances.sum(1) > 0.5)
-    return seem_known, (expected != beliefs.base.argmax()) & ~touched & (beliefs.groups != UNKNOWN) & seem_known[
-        :, None
-    ]
+    seem_known = (touched.sum(1) > 0) & agrees & (chances.sum(1) > 0.5) & (beliefs.groups != UNKNOWN).all(1)
+    return seem_known, (expected != beliefs.base.argmax()) & ~touched & seem_known[:, None]
 
 
 def _touched(beliefs: Beliefs) -> Bools:

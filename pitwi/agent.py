@@ -75,17 +75,17 @@ class Agent:
 
         method: Method = plugins.find("method", given.method)
         self._steering = make_steering(given, method)
-        self._eye = make_eye(given, self.model)
-        self._learning = learning = make_learning(given, method, self.model)
-        self._transcriber: Any = method.transcriber and plugins.build(
+        self.eye = make_eye(given, self.model)
+        self.learning = learning = make_learning(given, method, self.model)
+        self.transcriber: Any = method.transcriber and plugins.build(
             "transcriber", {"name": method.transcriber, **given.transcriber}
         )
         self.library = Library() if learning.kind == "none" else self.domain.library(learning)
         if given.library and learning.kind != "none":
             load_library(given.library, self.library, self.domain, learning.kind)
 
-        askers = [self._eye.reader, learning.proposer if learning.kind == "mixture" and given.learn else None]
-        self.uses_model = bool(self._transcriber) or any(getattr(part, "uses_model", False) for part in askers)
+        askers = [self.eye.reader, learning.proposer if learning.kind == "mixture" and given.learn else None]
+        self.uses_model = bool(self.transcriber) or any(getattr(part, "uses_model", False) for part in askers)
         if self.uses_model:
             self.model.require()
 
@@ -103,10 +103,10 @@ class Agent:
             with self.model.meter.purpose("proposal"):
                 self.library.prepare(rng)
         predictor = self.library.predictor(scene.task)
-        if self._transcriber:
+        if self.transcriber:
             finding = self._transcribe(scene, world, parts)
         else:
-            finding = ground(world, parts, predictor, partial(self._eye.reveal, scene, world, rng=rng))
+            finding = ground(world, parts, predictor, partial(self.eye.reveal, scene, world, rng=rng))
         solved = finding.verdict is Verdict.SUFFICIENT
         plan = parts.planner.plan(world) if solved else None
         self._note_readings(world)
@@ -125,7 +125,7 @@ class Agent:
         rng, _ = self._begin(scene.task)
         world = WorldModel(scene.task, self.reliability)
         report = check_plan(
-            plan, self.domain, world, partial(self._eye.reveal, scene, world, rng=rng), self._strategy(rng)
+            plan, self.domain, world, partial(self.eye.reveal, scene, world, rng=rng), self._strategy(rng)
         )
         self._note_readings(world)
         return replace(report, costs=self.model.meter.take())
@@ -135,7 +135,7 @@ class Agent:
         if self.legend_test is None:
             with self.model.meter.purpose("legend_test"):
                 self.legend_test = run_legend_test(
-                    self._eye,
+                    self.eye,
                     self.domain.legend,
                     self.settings.legend_test,
                     self.reliability,
@@ -143,12 +143,12 @@ class Agent:
                     batch=self.settings.batch if self._steering.informed else 1,
                     binding=self._steering.informed,
                 )
-        self._eye.batch, self._eye.views = self.legend_test.batch, self.legend_test.views
+        self.eye.batch, self.eye.views = self.legend_test.batch, self.legend_test.views
         return self.legend_test
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the pattern library, for `library=` to start from."""
-        save_library(Path(path), self.library, self.domain, self._learning.kind)
+        save_library(Path(path), self.library, self.domain, self.learning.kind)
 
     def dump(self) -> dict[str, Any]:
         """All that an agent with the same settings needs to carry on exactly, as JSON values."""
@@ -182,14 +182,14 @@ class Agent:
         return Strategy(
             rng,
             self._steering.informed,
-            self._learning.risk,
+            self.learning.risk,
             self.settings.tolerance,
-            self._eye.batch,
+            self.eye.batch,
             self._steering.settings,
         )
 
     def _begin(self, task: Task) -> tuple[np.random.Generator, Parts]:
-        if not self._transcriber:
+        if not self.transcriber:
             self.test_reader()
         self.episodes += 1
         rng = self._rng(self.episodes)
@@ -204,7 +204,7 @@ class Agent:
 
     def _transcribe(self, scene: Scene, world: WorldModel, parts: Parts) -> Finding:
         try:
-            labels = self._transcriber.transcribe(scene, self.model).tolist()
+            labels = self.transcriber.transcribe(scene, self.model).tolist()
         except BadReply as error:
             return Finding(Verdict.UNREADABLE, str(error))
         world.add_readings(Reading(v, label) for v, label in enumerate(labels) if v not in scene.task.given)

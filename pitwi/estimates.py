@@ -14,13 +14,13 @@ def estimate(agent: Agent, scene: Scene, episodes: int = 1) -> Cost:
     nothing yet. Learning lowers it, and misreads raise it. For `native_twi` it counts the first turn alone.
     """
     costs = []
-    if agent._transcriber:
-        return _times(getattr(agent._transcriber, "estimate", lambda _: Cost(calls=1))(scene), episodes)
-    if getattr(agent._eye.reader, "uses_model", False):
+    if agent.transcriber:
+        return _times(getattr(agent.transcriber, "estimate", lambda _: Cost(calls=1))(scene), episodes)
+    if getattr(agent.eye.reader, "uses_model", False):
         twin = Agent(agent.domain, **dict(agent.settings) | {"reader": "legend", "proposer": "miner"})
         played = twin.solve(scene).costs
         costs += [played.legend_test, _times(played.perception, episodes)]
-    learning = agent._learning
+    learning = agent.learning
     if learning.kind == "mixture" and learning.learn and hasattr(learning.proposer, "estimate"):
         costs.append(learning.proposer.estimate(agent.library, episodes))
     return reduce(Cost.plus, costs, Cost())

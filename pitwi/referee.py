@@ -25,7 +25,9 @@ class Review(NamedTuple):
 class Referee(Protocol):
     """A domain's rules for one task."""
 
-    notation: Notation
+    @property
+    def notation(self) -> Notation:
+        """How steps are typed."""
 
     def review(self, steps: Sequence[str], looking: Looking) -> Review:
         """Reveal what the verdict and the repair rest on, and rule by `pitwi.ruling.judge`."""

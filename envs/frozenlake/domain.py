@@ -26,6 +26,10 @@ class FrozenLake(TileWorld):
         )
         super().__init__("frozenlake", legend, {ICE}, START, GOAL, period=(4, 4))
 
+    def beneath(self) -> list[int]:
+        """The sprites of the start and the goal show ice beneath them."""
+        return [ICE]
+
     def find_cells(self, pixels: Pixels, hints: Hints) -> Scene:
         from pitwi.envs.frozenlake.screenshots import frame_lake
 

@@ -74,8 +74,12 @@ class TileWorld(Domain):
         search = InformedPath(task, self.terrain, strategy) if strategy.informed else LazySP(task, self.terrain)
         return Parts(search, search, search)
 
+    def beneath(self) -> list[int]:
+        """The labels that a tile may have where the start or the goal was put: any, passable ones first."""
+        return sorted(set(range(len(self.legend))) - self._marks, key=lambda label: label not in self.passable)
+
     def library(self, learning: Learning) -> Library:
-        ground = dict.fromkeys(sorted(self._marks), tuple(sorted(self.passable - self._marks)))
+        ground = dict.fromkeys(sorted(self._marks), self.beneath())
         if self.period:
             return tile_library(self.legend, self.period, ground, learning)
         from pitwi.patterns.period import PeriodLibrary

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from worlds import failures, instance, mean_reveals, play
+from worlds import failures, instance, lake_domain, lake_scene, mean_reveals, play
 
 from pitwi import Agent, Scene
 from pitwi.envs.cube.drawing import PALETTE, draw_net
 from pitwi.envs.frozenlake.tiles import STANDARD, random_tiles
+from pitwi.envs.tilemap.domain import TileWorld
 from pitwi.patterns.laws import each_once
 from pitwi.protocols import Claim
 from pitwi.world import Reading, WorldModel
@@ -98,3 +99,13 @@ def test_misreads_cost_reveals_and_not_plans(domain, method):
     agent = Agent(domain, method=method, reader={"misread": 0.03})
     assert not failures(play(agent, 15))
     assert 0.01 < agent.reliability.rate < 0.08
+
+
+def test_a_start_that_was_put_over_a_block_teaches_no_false_tile():
+    lake = lake_domain()
+    agent = Agent(TileWorld("own", lake.legend, lake.passable, lake.start, lake.goal, (4, 4)), method="frugal")
+    tile = ["HFFF", "FFHF", "FFFF", "FHFH"]
+    rows = [row * 3 for row in tile] * 3
+    rows[0], rows[-1] = "S" + rows[0][1:], rows[-1][:-1] + "G"
+    assert all(len(agent.solve(lake_scene(rows)).plan) == 22 for _ in range(4))
+    assert ["".join("FH"[label] for label in learned) for learned in agent.library.sets[0].tuples] == ["".join(tile)]
