@@ -12,6 +12,9 @@ from pitwi.patterns.context_features import KERNELS
 ATTRACTION = 1.0  # The logit that a label starts with for its own share under each kernel.
 RARE = 0.01  # A label with a smaller share of the reveals, or with fewer than FEW, is predicted through its hosts.
 FEW = 20
+# A host with a smaller share is discounted, since its probability is noisy. It is never ruled out: a search
+# that follows a wrong host makes the right one scarce.
+COMMON = 0.12
 STRAY = 0.01  # A rare label's rate away from its host, as a share of that in it.
 DECIMALS = 6  # Weights are rounded, so that a library file is short and still exact.
 
@@ -50,7 +53,7 @@ class Network(NamedTuple):
         """The negative log-likelihood, and its gradient."""
         error, units = self.forward(features)
         truth = labels, np.arange(len(labels))
-        loss = -np.log(error[truth]).sum(dtype=float)
+        loss = -float(np.log(error[truth]).sum(dtype=float))
         error[truth] -= 1
         back = (self.output @ error) * (units > 0)
         return loss, Network(error.sum(1), (error @ features).T, back.sum(1), (back @ features).T, units @ error.T)
@@ -90,9 +93,10 @@ def fit_hosts(expected: Floats, labels: Ints) -> dict[int, Floats]:
     common = np.flatnonzero(~rare)
     rates = (1 - STRAY) * np.eye(len(expected))[common] + STRAY * ~rare  # (hosts, labels)
     exposure = rates @ expected.sum(1, dtype=float)
+    prior = np.log(exposure) + 3 * np.log(np.minimum(counts[common] / (COMMON * len(labels)), 1))
     hosts = {}
     for label in np.flatnonzero(rare).tolist():
-        fit = np.log(exposure) + np.log(rates @ expected[:, labels == label] / exposure[:, None] + 1e-30).sum(1)
+        fit = prior + np.log(rates @ expected[:, labels == label] / exposure[:, None] + 1e-30).sum(1)
         posterior = np.exp(fit - fit.max())
         shares = (posterior / posterior.sum() * (counts[label] + 0.1) / exposure) @ rates
         hosts[label] = np.round(np.minimum(shares, 1), DECIMALS + 2)

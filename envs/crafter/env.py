@@ -14,7 +14,7 @@ from pitwi.planners.crafting.rules import ACHIEVEMENTS, ACTIONS
 from pitwi.task import grid_boxes
 
 
-class CrafterEnv(gymnasium.Env[Pixels, int]):
+class CrafterEnv(gymnasium.Env[Pixels, Any]):
     """Actions index `action_names`. Each new achievement gives 1, and all 14 or a step into lava end the game.
 
     Args:

@@ -37,6 +37,8 @@ class InformedSearch(PlayerSearch):
         self._novelty = np.ones((2, *task.shape))  # as `Outlook.novelty` and `Outlook.apart`
         self._sated = [1 - 0.5 * bell(sigma) for sigma in (self.settings.spread, CLOSE)]
         self._sightings: set[int] = set()
+        self._rests_on: Ints = np.zeros(0, int)
+        self._rested: Ints = np.zeros(0, int)  # their labels when the plan was made
         self._radius = self._resorts = 0
 
     def _note(self, world: WorldModel, reading: Reading) -> None:
@@ -144,7 +146,7 @@ class InformedSearch(PlayerSearch):
             if (key := goal.passable.tobytes()) not in regions:
                 regions[key] = reach(game.grid, game.position, goal.passable)
             held &= regions[key]
-            if np.count_nonzero(held) < goal.count:
+            if np.count_nonzero(held) < goal.amount:
                 unmet.append((goal, held.ravel()))
         return unmet
 

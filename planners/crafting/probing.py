@@ -18,9 +18,9 @@ LEAST_CHANCE = 1e-6
 class ProbingSettings(Settings):
     """Crafter's informed controller."""
 
-    curiosity: float = Field(1.8, ge=0)
+    curiosity: float = Field(1.4, ge=0)
     """How much likelier a diamond is taken to be where nothing nearby has been revealed."""
-    spread: float = Field(6.0, gt=0, le=50)
+    spread: float = Field(4.5, gt=0, le=50)
     """The distance in cells over which a reveal satisfies curiosity."""
     spacing: float = Field(4.0, ge=0)
     """How much more a probe for a material not yet seen is worth if it keeps a few cells from all others."""
@@ -28,9 +28,9 @@ class ProbingSettings(Settings):
     """While iron is lacking, the weight of its chance in the hunt for a diamond."""
     detour: float = Field(4.0, ge=0)
     """The reveals that a blocked route is taken to cost."""
-    windfall: float = Field(4.0, ge=0)
+    windfall: float = Field(2.5, ge=0)
     """The reveals saved by coming across a tree or an ore that is still lacking."""
-    reach: float = Field(0.7, ge=0)
+    reach: float = Field(1.0, ge=0)
     """The weight of the route to a cell against the reveals expected until a find."""
     far: float = Field(0.005, ge=0)
     """The share by which each reveal of its route discounts a probe in an unexplored place."""
@@ -42,7 +42,7 @@ class Goal(NamedTuple):
     """So many cells of a material must be within reach through `passable`."""
 
     material: int
-    count: int
+    amount: int
     passable: Bools
 
 
@@ -108,7 +108,7 @@ def probe(
     way = np.where(np.isinf(routes.distance), np.inf, settings.reach * distance)
     if np.isinf(effort + way).all():
         return None
-    missing, picks = float(goal.count - held.sum()), chosen.copy()
+    missing, picks = float(goal.amount - held.sum()), chosen.copy()
     while missing > 0 and len(picks) < room:
         cell = int((effort + way).argmin())
         if np.isinf(effort[cell] + way[cell]):
