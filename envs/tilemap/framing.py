@@ -13,7 +13,7 @@ import numpy as np
 
 from pitwi.arrays import Ints, Pixels
 from pitwi.envs.tilemap.grids.by_examples import ByExamples
-from pitwi.envs.tilemap.grids.by_repeats import by_repeats
+from pitwi.envs.tilemap.grids.by_repeats import by_repeats, is_plain
 from pitwi.envs.tilemap.grids.extent import ALIKE, SAME_COLOUR, Extent
 from pitwi.envs.tilemap.grids.lattice import Lattice, colours, sprite_glimpses
 from pitwi.envs.tilemap.grids.rulers import MOST_CELLS
@@ -41,7 +41,11 @@ def frame_grid(pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collect
     if grid:
         lattice, box = _place(search, fitted, grid)
     else:
-        lattice, box = _find(search, fitted, [sprite for label in walls for sprite in legend.labels[label].examples])
+        extent = _find(search, fitted, [sprite for label in walls for sprite in legend.labels[label].examples])
+        lattice, box = extent.lattice, extent.likely
+        if legend.labels and not examples and not is_plain(search, extent):
+            rows, columns = np.ptp(box, axis=1).tolist()
+            raise PitwiError(f"without example sprites the grid is in doubt, though it may be {rows}x{columns}: {ASK}")
     (top, bottom), (left, right) = (ruler.at(cells).tolist() for ruler, cells in zip(lattice, box, strict=True))
     shape = (int(np.ptp(box[0])), int(np.ptp(box[1])))
     boxes = grid_boxes(shape, (left, top, right, bottom)).clip(0, [width, height, width, height])
@@ -52,7 +56,7 @@ def _fit_well(fitted: ByExamples | None) -> Iterable[Extent]:
     return fitted.extents() if fitted and fitted.fit_well else ()
 
 
-def _find(search: Search, fitted: ByExamples | None, walls: Sequence[Pixels]) -> tuple[Lattice, Ints]:
+def _find(search: Search, fitted: ByExamples | None, walls: Sequence[Pixels]) -> Extent:
     if not len(search.anchors):
         raise PitwiError(f"cannot find a grid in this picture, as it is all one colour: {ASK}")
     extent = next(iter(_fit_well(fitted)), None) or by_repeats(search)
@@ -65,7 +69,7 @@ def _find(search: Search, fitted: ByExamples | None, walls: Sequence[Pixels]) ->
         raise PitwiError(f"the map's size is ambiguous, as its margin looks like some of its cells: {ASK}")
     if extent.strange:
         raise PitwiError(f"the map's size is ambiguous, as a row or a column at its edge fits no example: {ASK}")
-    return extent.lattice, extent.likely
+    return extent
 
 
 def _place(search: Search, fitted: ByExamples | None, grid: Grid) -> tuple[Lattice, Ints]:

@@ -72,15 +72,16 @@ def pictures(folder: Path) -> Cases:
         sizes = [("frozenlake", 16), ("frozenlake", 52), ("crafter", 64), ("crafter", 202)]
         worlds = {f"{d} {n}x{n}": (pool.submit(inputs.picture, folder, d, size=n).result(), d) for d, n in sizes}
         worlds["cube"] = pool.submit(inputs.picture, folder, "cube").result(), "cube"
-        mazes = {f"maze {side}x{side}": pool.submit(inputs.maze, folder, side).result() for side in (16, 160)}
-    for name, (image, domain) in (worlds | mazes).items():
+        kinds = {"maze 16x16": (16, True), "maze 160x160": (160, True), "open map 160x160": (160, False)}
+        own = {name: pool.submit(inputs.own_map, folder, *kind).result() for name, kind in kinds.items()}
+    for name, (image, domain) in (worlds | own).items():
         yield f"`pitwi solve`, {name}", command("solve", image, "--domain", domain)
         yield f"`Agent.solve`, {name}", probe("solve", domain, image)
     for name, (image, domain) in worlds.items():
         plan = image.with_suffix(".txt")
         yield f"`pitwi check`, {name}", command("check", image, "--domain", domain, "--plan", plan, "--json")
         yield f"`Agent.check`, {name}", probe("solve", domain, image, plan.read_text(encoding="utf-8"))
-    for name, (image, _) in mazes.items():
+    for name, (image, _) in own.items():
         yield f"`pitwi legend`, {name}", command("legend", image, "--out", folder / image.stem)
 
 
@@ -107,7 +108,7 @@ def measure(arguments: list[str], folder: Path) -> tuple[float, float, str]:
         seconds, process.returncode = perf_counter() - began, os.waitstatus_to_exitcode(status)
         output.seek(0)
         last = ["", *output.read().splitlines()][-1]
-    if process.returncode and '"legal"' not in last:  # `pitwi check` exits with 1 for a plan that falls short.
+    if process.returncode:
         sys.exit(f"{' '.join(arguments):.200} failed: {last}")
     return seconds, megabytes(usage), last
 

@@ -24,8 +24,8 @@ def picture(folder: Path, domain: str, **settings: int) -> Path:
     return path
 
 
-def maze(folder: Path, side: int) -> tuple[Path, Path]:
-    """A maze in a world that we do not ship, and its domain file. A maze is the worst case: nearly all is read."""
+def own_map(folder: Path, side: int, maze: bool) -> tuple[Path, Path]:
+    """A map of a world that we do not ship, and its domain file. A maze is the worst case: nearly all is read."""
     rng = np.random.default_rng(SEED)
     colours = {"floor": (205, 190, 150), "wall": (70, 60, 80), "player": (40, 110, 220), "exit": (40, 180, 70)}
     sprites = np.array([rng.integers(-25, 25, (4, 4, 1)).repeat(4, 0).repeat(4, 1) + rgb for rgb in colours.values()])
@@ -33,12 +33,13 @@ def maze(folder: Path, side: int) -> tuple[Path, Path]:
     for name, sprite in zip(colours, sprites, strict=True):
         Image.fromarray(sprite.astype(np.uint8)).save(folder / f"{name}.png")
     lines = (f"  {name}: {{examples: [{name}.png], {role}}}\n" for name, role in zip(colours, roles, strict=True))
-    (folder / "maze.yaml").write_text("labels:\n" + "".join(lines), encoding="utf-8")
-    cells = _carved(side, rng)
+    (folder / "own.yaml").write_text("labels:\n" + "".join(lines), encoding="utf-8")
+    cells = _carved(side, rng) if maze else (rng.random((side, side)) < 0.25).astype(int)
     cells.flat[rng.choice(np.flatnonzero(cells == 0), 2, replace=False)] = [2, 3]
     pixels = sprites[cells].swapaxes(1, 2).reshape(side * 16, side * 16, 3)
-    Image.fromarray(pixels.astype(np.uint8)).save(folder / f"maze{side}.png", compress_level=1)
-    return folder / f"maze{side}.png", folder / "maze.yaml"
+    path = folder / f"own{side}{maze}.png"
+    Image.fromarray(pixels.astype(np.uint8)).save(path, compress_level=1)
+    return path, folder / "own.yaml"
 
 
 def many_tiles() -> dict[str, list[str]]:

@@ -4,6 +4,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from pitwi.arrays import Floats
 from pitwi.envs.tilemap.grids.extent import Extent, Survey
 from pitwi.envs.tilemap.grids.lattice import Lattice, contrast, distances
 from pitwi.envs.tilemap.grids.rulers import Axis
@@ -11,6 +12,7 @@ from pitwi.envs.tilemap.grids.search import ANCHORS, ASK, Families, Search, best
 from pitwi.errors import PitwiError
 
 STRONG = 0.5  # A pitch must repeat at least this well beside the best.
+PLAIN = 0.3  # the most sprites for each cell of a grid that is beyond doubt
 OBLONG = 0.7  # what is added to the score of cells that are not square
 
 
@@ -33,6 +35,21 @@ def by_repeats(search: Search) -> Extent | None:
     return Survey(search.canvas, lattice, sprites, search.limits(lattice), span, strangers=True).extent(cells)
 
 
+def is_plain(search: Search, extent: Extent) -> bool:
+    """Whether the cells are square and repeat so much that a plan may rest on the grid, with nothing else to go by."""
+    (top, bottom), (left, right) = extent.likely.tolist()
+    cells = np.mgrid[top:bottom, left:right].reshape(2, -1)
+    glimpses = search.canvas.glimpses(extent.lattice, np.random.default_rng(0).permutation(cells, axis=1)[:, :400])
+    return extent.lattice.square and len(glimpses) >= 16 and _count_sprites(glimpses) <= PLAIN * len(glimpses)
+
+
+def _count_sprites(glimpses: Floats) -> float:
+    """How many glimpses are like none before them. A near likeness counts in part."""
+    earlier = np.where(np.tri(len(glimpses), k=-1, dtype=bool), distances(glimpses, glimpses), np.inf).min(1)
+    noise = 4 + 0.3 * np.sqrt(glimpses[..., :3].var(1).sum(-1))
+    return float((earlier / noise - 1).clip(0, 1).sum())
+
+
 def _strong(axis: Axis, families: Families) -> Families:
     """The rulers between two long edges whose pitch repeats well."""
     spanning = [kept for rulers in families if (kept := [ruler for ruler in rulers if ruler.cells_laid > 1])]
@@ -48,9 +65,7 @@ def _kinds(search: Search, lattice: Lattice) -> float:
     if cells.shape[1] < 5 or counts.min() < (2 if lattice.square else 4) or inside.mean() < 0.5:
         return np.inf
     glimpses = search.canvas.glimpses(lattice, cells)
-    earlier = np.where(np.tri(len(glimpses), k=-1, dtype=bool), distances(glimpses, glimpses), np.inf).min(1)
-    noise = 4 + 0.3 * np.sqrt(glimpses[..., :3].var(1).sum(-1))
-    kinds = (earlier / noise - 1).clip(0, 1).sum()
+    kinds = _count_sprites(glimpses)
     astray = 2 * (1 - inside.mean()) + sum(map(Axis.overhang, search.axes, lattice)) + OBLONG * (not lattice.square)
     if np.median(contrast(glimpses)) > 6:  # Blocks of several sprites also recur, but less often.
         astray += 3 * max(kinds / len(glimpses) - 0.2, 0)
