@@ -8,7 +8,7 @@ from pydantic import Field
 
 from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.errors import PitwiError
-from pitwi.patterns.context_features import KERNELS, RADIUS, Surroundings, as_revealed
+from pitwi.patterns.context_features import KERNELS, RADIUS, Surroundings, replayed
 from pitwi.patterns.context_model import Network, fit_hosts
 from pitwi.protocols import Library, Predictor
 from pitwi.settings import Settings
@@ -69,6 +69,8 @@ class _Lesson(NamedTuple):
     labels: Ints
     features: Floats
     """As they were when each cell was chosen, which is how the predictor will meet them."""
+    hindsight: Floats
+    """As they were in the end, which shows best what a rare label lies in."""
 
 
 class ContextLibrary(Library):
@@ -102,7 +104,8 @@ class ContextLibrary(Library):
             features = np.concatenate([lesson.features[1:] for lesson in self._buffer])
             labels = np.concatenate([lesson.labels[1:] for lesson in self._buffer])
             network = self.network.fit(features, labels, self.settings.decay, self.settings.iterations)
-            self._adopt(network, fit_hosts(network.single().forward(features)[0], labels))
+            hindsight = np.concatenate([lesson.hindsight[1:] for lesson in self._buffer])
+            self._adopt(network, fit_hosts(network.single().forward(hindsight)[0], labels))
             self.reveals = min(held, self.settings.buffer)
 
     def dump(self, memory: bool = False) -> dict[str, Any]:
@@ -121,7 +124,7 @@ class ContextLibrary(Library):
         if memory:
             state["memory"] = [
                 {"shape": list(shape), "variables": variables.tolist(), "labels": labels.tolist()}
-                for shape, variables, labels, _ in self._buffer
+                for shape, variables, labels, *_ in self._buffer
             ]
         return state
 
@@ -150,7 +153,7 @@ class ContextLibrary(Library):
             self._remember(lesson.shape, np.array(lesson.variables, int), np.array(lesson.labels, int))
 
     def _remember(self, shape: tuple[int, int], variables: Ints, labels: Ints) -> None:
-        self._buffer.append(_Lesson(shape, variables, labels, as_revealed(shape, len(self.legend), variables, labels)))
+        self._buffer.append(_Lesson(shape, variables, labels, *replayed(shape, len(self.legend), variables, labels)))
         while sum(len(lesson.labels) for lesson in self._buffer) > self.settings.buffer and len(self._buffer) > 1:
             self._buffer.popleft()
 
@@ -168,7 +171,7 @@ class ContextLibrary(Library):
         centre, features = side * side // 2, []
         for label in range(len(names)):
             cross = np.array([centre - side, centre - 1, centre + 1, centre + side, centre])
-            features.append(as_revealed((side, side), len(names), cross, np.full(len(cross), label))[-1])
+            features.append(replayed((side, side), len(names), cross, np.full(len(cross), label))[0][-1])
         *given, blank = self.probabilities(np.array([*features, 0 * features[0]])).tolist()
         found = [
             {"cells": [[None, arm, None], [arm, name, arm], [None, arm, None]], "weight": round(chance, 4)}

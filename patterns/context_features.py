@@ -39,17 +39,17 @@ class Surroundings:
         self._totals[part][..., 0] += sign * weights
         return part
 
-    def features(self, part: Part | tuple[int, int]) -> Floats:
+    def features(self, part: Part | tuple[int, int] | tuple[Ints, Ints]) -> Floats:
         """(..., kernels * labels): each label's share under each kernel."""
         shares = self._counts[part] / self._totals[part]
-        return shares.reshape(*shares.shape[:-2], -1)
+        return shares.reshape(*shares.shape[:-2], shares.shape[-2] * shares.shape[-1])
 
 
-def as_revealed(shape: tuple[int, int], labels: int, variables: Ints, revealed: Ints) -> Floats:
-    """(variables, kernels * labels): the features of each variable just before it was revealed."""
+def replayed(shape: tuple[int, int], labels: int, variables: Ints, revealed: Ints) -> tuple[Floats, Floats]:
+    """(variables, kernels * labels), twice: each variable's features just before its reveal, and after the last."""
     surroundings = Surroundings(shape, labels)
     before = np.empty((len(variables), len(KERNELS) * labels), np.float32)
     for index, (variable, label) in enumerate(zip(variables.tolist(), revealed.tolist(), strict=True)):
         before[index] = surroundings.features(divmod(variable, shape[1]))
         surroundings.add(variable, label)
-    return before
+    return before, surroundings.features(np.divmod(variables, shape[1]))

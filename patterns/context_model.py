@@ -93,7 +93,7 @@ def fit_hosts(expected: Floats, labels: Ints) -> dict[int, Floats]:
     common = np.flatnonzero(~rare)
     rates = (1 - STRAY) * np.eye(len(expected))[common] + STRAY * ~rare  # (hosts, labels)
     exposure = rates @ expected.sum(1, dtype=float)
-    prior = np.log(exposure) + 3 * np.log(np.minimum(counts[common] / (COMMON * len(labels)), 1))
+    prior = np.log(exposure) + 2 * np.log(np.minimum(counts[common] / (COMMON * len(labels)), 1))
     hosts = {}
     for label in np.flatnonzero(rare).tolist():
         fit = prior + np.log(rates @ expected[:, labels == label] / exposure[:, None] + 1e-30).sum(1)

@@ -7,7 +7,7 @@ from crafter_maps import parse, scene
 from pitwi import Agent, PitwiError
 from pitwi.envs.crafter.benchmark import CrafterBenchmark
 from pitwi.patterns.context import ContextLibrary, ContextSettings
-from pitwi.patterns.context_features import KERNELS, as_revealed
+from pitwi.patterns.context_features import KERNELS, replayed
 from pitwi.patterns.context_model import Network, fit_hosts
 from pitwi.planners.crafting.rules import COAL, GRASS, SAND, WATER
 from pitwi.world import Reading, WorldModel
@@ -52,7 +52,7 @@ def test_updates_equal_a_fresh_computation_even_when_a_label_changes(library):
     assert chances.sum(1) == pytest.approx(1, abs=1e-5)
     for cell in (1, 46, 300, 598):
         variables = np.array([0, 45, 599, 77, cell])
-        features = as_revealed(TASK.shape, 13, variables, np.array([WATER, WATER, GRASS, COAL, 0]))
+        features, _ = replayed(TASK.shape, 13, variables, np.array([WATER, WATER, GRASS, COAL, 0]))
         assert chances[cell] == pytest.approx(library.probabilities(features[-1:])[0], abs=1e-5)
 
 
