@@ -5,12 +5,13 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
+from scipy import ndimage
 
 from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.errors import PitwiError
 from pitwi.patterns.context_features import KERNELS, RADIUS, Surroundings, replayed
 from pitwi.patterns.context_model import Network, fit_hosts
-from pitwi.protocols import Library, Predictor
+from pitwi.protocols import Finding, Library, Predictor, Variables
 from pitwi.settings import Settings
 from pitwi.task import Legend, Task
 from pitwi.world import WorldModel
@@ -33,6 +34,8 @@ class ContextSettings(Settings):
     """The most L-BFGS iterations in a round."""
     every: int = Field(5, ge=1)
     """Episodes between two rounds of fitting, after the first ten."""
+    lessons: int = Field(6, ge=0)
+    """Episodes, from the first, in which the cells around a label seen only once are read, to learn its host."""
     buffer: int = Field(20_000, ge=MOST_LESSON, le=1_000_000)
     """Reveals kept in the replay buffer."""
 
@@ -76,8 +79,9 @@ class _Lesson(NamedTuple):
 class ContextLibrary(Library):
     """A network over kernel-weighted label counts. It starts as "like attracts like" and knows nothing else."""
 
-    def __init__(self, legend: Legend, settings: ContextSettings) -> None:
-        self.legend, self.settings = legend, settings
+    def __init__(self, legend: Legend, settings: ContextSettings, learning: bool = False) -> None:
+        """`learning` allows looks that are taken only to learn."""
+        self.legend, self.settings, self.learning = legend, settings, learning
         self.episodes = self.reveals = 0
         """`reveals` is how many the weights were fitted to."""
         self._buffer: deque[_Lesson] = deque()
@@ -192,6 +196,7 @@ class ContextPredictor(Predictor):
         self._table = np.tile(blank, (*task.shape, 1))
         self._counted = np.full(len(task), UNKNOWN)
         self._changes = 0
+        self._asked = False
 
     def probabilities(self, world: WorldModel, variables: Ints) -> Floats:
         parts = []
@@ -208,3 +213,14 @@ class ContextPredictor(Predictor):
             chances = self._library.probabilities(features.reshape(-1, features.shape[-1]))
             self._table[part] = chances.reshape(*features.shape[:2], -1)
         return self._table.reshape(-1, self._table.shape[-1]).take(variables, axis=0)
+
+    def questions(self, world: WorldModel, finding: Finding) -> Variables:
+        """A wrong guess at a rare label's host costs whole episodes, so its first sightings are looked around."""
+        library = self._library
+        if not library.learning or library.episodes >= library.settings.lessons or self._asked:
+            return ()
+        self._asked = True
+        seen = np.bincount(world.revealed + 1)[world.revealed + 1]
+        lone = (seen == 1) & np.isin(np.arange(len(seen)), finding.rests_on) & (world.looks > 0)
+        around = ndimage.binary_dilation(lone.reshape(world.task.shape), np.ones((3, 3), bool)).ravel()
+        return np.flatnonzero(around & (world.revealed == UNKNOWN) & (world.looks == 0))

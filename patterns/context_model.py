@@ -15,6 +15,7 @@ FEW = 20
 # A host with a smaller share is discounted, since its probability is noisy. It is never ruled out: a search
 # that follows a wrong host makes the right one scarce.
 COMMON = 0.12
+ALONE = 0.3  # The weight of a host that no other rare label has, beside 1 for each that has it.
 STRAY = 0.01  # A rare label's rate away from its host, as a share of that in it.
 DECIMALS = 6  # Weights are rounded, so that a library file is short and still exact.
 
@@ -71,7 +72,7 @@ class Network(NamedTuple):
         def objective(flat: Floats) -> tuple[float, Floats]:
             loss, gradient = shaped(flat).single().loss(features, labels)
             away = flat - prior
-            return loss + decay / 2 * away @ away, _flat(gradient) + decay * away
+            return loss + decay / 2 * float(away @ away), _flat(gradient) + decay * away
 
         best = minimize(objective, _flat(self), jac=True, method="L-BFGS-B", options={"maxiter": iterations})
         return shaped(best.x).rounded()
@@ -81,7 +82,8 @@ def fit_hosts(expected: Floats, labels: Ints) -> dict[int, Floats]:
     """For each rare label, the share of each common label's cells that hold it instead.
 
     A label seen once an episode cannot fit its own weights, but it soon shows which common label it stands in for.
-    Each common label is tried as the one host, and the fits are averaged by their posterior.
+    Each common label is tried as the one host, and the fits are averaged by their posterior. Rare labels tend to
+    share hosts.
 
     Args:
         expected: (labels, cells) the network's probabilities.
@@ -94,10 +96,13 @@ def fit_hosts(expected: Floats, labels: Ints) -> dict[int, Floats]:
     rates = (1 - STRAY) * np.eye(len(expected))[common] + STRAY * ~rare  # (hosts, labels)
     exposure = rates @ expected.sum(1, dtype=float)
     prior = np.log(exposure) + 2 * np.log(np.minimum(counts[common] / (COMMON * len(labels)), 1))
-    hosts = {}
+    alone = {}
     for label in np.flatnonzero(rare).tolist():
         fit = prior + np.log(rates @ expected[:, labels == label] / exposure[:, None] + 1e-30).sum(1)
-        posterior = np.exp(fit - fit.max())
+        alone[label] = np.exp(fit - fit.max()) / np.exp(fit - fit.max()).sum()
+    hosts = {}
+    for label, own in alone.items():
+        posterior = own * (ALONE + sum(other for each, other in alone.items() if each != label and counts[each]))
         shares = (posterior / posterior.sum() * (counts[label] + 0.1) / exposure) @ rates
         hosts[label] = np.round(np.minimum(shares, 1), DECIMALS + 2)
     return hosts

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 from pydantic import PositiveInt
 
-from pitwi.arrays import Ints, Pixels
+from pitwi.arrays import Floats, Ints, Pixels
 from pitwi.errors import PitwiError
 from pitwi.protocols import Checker, Controller, Library, Planner
 from pitwi.settings import Settings
@@ -42,6 +42,10 @@ class Strategy:
     def budget(self) -> float:
         """The chance of a wrong plan at which looking may stop."""
         return self.risk or self.tolerance
+
+    def tie_breaks(self, count: int) -> Floats:
+        """(count,): random factors just under 1, so that trials differ where scores are all but equal."""
+        return 1 - 1e-3 * self.rng.random(count)
 
 
 @dataclass(frozen=True)

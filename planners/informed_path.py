@@ -30,6 +30,7 @@ class InformedPath:
         self._strategy, self._passable, self._columns = strategy, terrain.passable, task.shape[1]
         self._ends = Ends(task, terrain, strategy.budget / 10)
         self._cells = np.arange(len(task))
+        self._ties = strategy.tie_breaks(len(task))
         self._looks = strategy.batch * -(-len(task) // (CELLS_A_LOOK * strategy.batch))
         self._prior = np.ones(len(task.legend))
         self._prior[[label for label in (terrain.start, terrain.goal) if label is not None]] = 1 / len(task)
@@ -44,7 +45,7 @@ class InformedPath:
         start, goal = self._ends.cells
         clear = predictor.beliefs(world, self._cells) @ self._passable
         clear[self._ends.cells] = 1
-        weights = np.where(clear < BLOCKED, 0.0, clear)
+        weights = np.where(clear < BLOCKED, 0.0, clear * self._ties)
         if not self._strategy.risk:  # Of equally likely paths, the one with least left to read.
             weights[world.revealed == UNKNOWN] *= 0.9
         found = search(weights, self._columns, start, goal)
@@ -72,7 +73,7 @@ class InformedPath:
             spread, stakes = entropy(clear) + entropy(1 - clear), np.zeros(len(clear))
             stakes[cells] = shares * spread[cells]
             worth += predictor.bearing(world, stakes) * spread if self._strategy.risk else stakes
-        self._next = self._best_looks(world, worth, claim.variables, owed)
+        self._next = self._best_looks(world, worth * self._ties, claim.variables, owed)
         return LOOK_MORE
 
     def choose(self, world: WorldModel, predictor: Predictor) -> Variables:

@@ -57,7 +57,7 @@ class Crafter(Domain):
 
     def library(self, learning: Learning) -> Library:
         if learning.kind == "calibrated":
-            return ContextLibrary(self.legend, ContextSettings.parse(learning.settings, "predictor"))
+            return ContextLibrary(self.legend, ContextSettings.parse(learning.settings, "predictor"), learning.learn)
         settings = MixtureSettings.parse({**PAPER_CONSTANTS, **learning.settings}, "predictor")
         return self.mixture(Cross(aliases={PLAYER: GRASS}), self.legend, settings, learning)
 

@@ -86,7 +86,7 @@ def _misreads(domain: str, method: str, rate: float, repeat: bool) -> Arm:
     arm, costly = Arm(domain, method, keys, labels), domain == CRAFTER
     if repeat:  # A world has few distinct crops, so a run is either hit or spared: many short runs tell more.
         return replace(arm, sets=12 if costly else 40, most_episodes=4 if costly else 15)
-    return replace(arm, most_runs=1 if costly else FEW)
+    return replace(arm, most_runs=FEW) if costly or rate not in (0, 0.03) else arm
 
 
 OTHER_LAKES = [

@@ -36,6 +36,7 @@ class InformedSearch(PlayerSearch):
             self.start = int(np.ravel_multi_index(game.position, task.shape))
         self._novelty = np.ones((2, *task.shape))  # as `Outlook.novelty` and `Outlook.apart`
         self._sated = [1 - 0.5 * bell(sigma) for sigma in (self.settings.spread, CLOSE)]
+        self._ties = strategy.tie_breaks(len(task))
         self._sightings: set[int] = set()
         self._rests_on: Ints = np.zeros(0, int)
         self._rested: Ints = np.zeros(0, int)  # their labels when the plan was made
@@ -118,6 +119,7 @@ class InformedSearch(PlayerSearch):
         variables = self._window.ravel()
         looks, passes = world.looks[variables], self._passes(world)
         fresh = (looks == 0) * 1.0 if passes == 1 else (looks < passes) * world.error_rate**looks
+        fresh *= self._ties[variables]
         closed = np.isin(variables, list(self._unreadable)) if self._unreadable else np.zeros(len(variables), bool)
         fresh[closed | (self._origin.grid.ravel() != UNKNOWN)] = 0
         chances = predictor.probabilities(world, variables)

@@ -47,6 +47,7 @@ class TellingStickers(RandomStickers):
     def __init__(self, strategy: Strategy) -> None:
         super().__init__(strategy)
         self._read_all = not strategy.risk
+        self._ties = strategy.tie_breaks(STICKERS)
         self._next: Variables = ()
 
     def check(self, world: WorldModel, predictor: Predictor) -> Finding:
@@ -77,7 +78,7 @@ class TellingStickers(RandomStickers):
 
     def _most_uncertain(self, beliefs: Floats) -> Ints:
         """A batch takes one sticker from each cubie before it takes a second from any."""
-        spread = entropy(beliefs).sum(1)
+        spread = entropy(beliefs).sum(1) * self._ties
         order = np.argsort(-spread, kind="stable")
         order = order[spread[order] >= spread.max() / 10]
         first = np.isin(np.arange(len(order)), np.unique(_CUBIE[order], return_index=True)[1])
