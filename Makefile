@@ -1,13 +1,15 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
+SWEEP := $(BIN)/pitwi run -m hydra/launcher=joblib
 FOLDERS := conf envs experiments patterns planners
 
 .PHONY: run test test-install lint types bench docs lock
 
 run: $(VENV)/.installed
 	rm -rf runs/demo
-	$(BIN)/pitwi run -m domain=frozenlake,cube method=no_inference,paper,verified,frugal hydra/launcher=joblib out=runs/demo
+	$(SWEEP) domain=frozenlake,cube method=no_inference,paper,verified,frugal out=runs/demo/small
+	$(SWEEP) domain=crafter method=no_inference,paper,frugal episodes=20 out=runs/demo/crafter
 	$(BIN)/pitwi report runs/demo
 
 test: $(VENV)/.installed-dev
@@ -27,7 +29,7 @@ types: $(VENV)/.installed-dev
 	mkdir -p .typecheck/pitwi && find .typecheck/pitwi -maxdepth 1 -type l -delete
 	ln -s $(addprefix ../../,$(filter-out %/__pycache__,$(wildcard pitwi/*)) $(FOLDERS)) .typecheck/pitwi
 	cd .typecheck && $(BIN)/mypy --config-file ../pyproject.toml -p pitwi
-	cd .typecheck && $(BIN)/lint-imports --config ../pyproject.toml --no-cache
+	cd .typecheck && $(BIN)/lint-imports --no-cache ../pyproject.toml
 
 bench: $(VENV)/.installed
 	$(BIN)/python -m pitwi.experiments.bench $(ONLY)

@@ -69,23 +69,22 @@ def _assignments(fits: Floats, sum_prior: Floats) -> tuple[Floats, Floats]:
     used = np.zeros(states, np.int64)
     forward, backward = np.zeros((states, rotations)), np.zeros((states, rotations))
     forward[0, 0], backward[states - 1] = 1.0, sum_prior
-    for state in range(states - 1):
+    for state in range(states):
         used[state] = used[state >> 1] + (state & 1)
-        for piece in range(groups):
-            if not state >> piece & 1:
-                for turn in range(rotations):
-                    fit = fits[used[state], piece, turn]
-                    for total in range(rotations):
-                        after = total + turn - (rotations if total + turn >= rotations else 0)
-                        forward[state | 1 << piece, after] += forward[state, total] * fit
     joint = np.zeros(fits.shape)
-    for state in range(states - 2, -1, -1):
+    for visit in range(2 * states):  # up through the sets, and then down again
+        rising = visit < states
+        state = visit if rising else 2 * states - 1 - visit
         for piece in range(groups):
-            if not state >> piece & 1:
-                for turn in range(rotations):
-                    fit = fits[used[state], piece, turn]
-                    for total in range(rotations):
-                        after = total + turn - (rotations if total + turn >= rotations else 0)
+            if state >> piece & 1:
+                continue
+            for turn in range(rotations):
+                fit = fits[used[state], piece, turn]
+                for total in range(rotations):
+                    after = total + turn - (rotations if total + turn >= rotations else 0)
+                    if rising:
+                        forward[state | 1 << piece, after] += forward[state, total] * fit
+                    else:
                         rest = fit * backward[state | 1 << piece, after]
                         backward[state, total] += rest
                         joint[used[state], piece, turn] += forward[state, total] * rest

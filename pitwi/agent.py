@@ -16,7 +16,7 @@ from pitwi.agent_settings import AgentSettings
 from pitwi.arrays import UNKNOWN
 from pitwi.assembly import make_domain, make_eye, make_learning, make_steering
 from pitwi.client import ModelClient
-from pitwi.costs import Cost, Costs
+from pitwi.costs import Cost, Costed, Costs
 from pitwi.domain import Hints, Parts, Strategy
 from pitwi.errors import BadReply
 from pitwi.legend_test import LegendTest, run_legend_test
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(Costed):
     """The outcome of one picture."""
 
     status: str
@@ -47,14 +47,6 @@ class Result:
     costs: Costs = field(repr=False)
     world: WorldModel = field(repr=False)
     scene: Scene = field(repr=False)
-
-    @property
-    def reveals(self) -> int:
-        return self.costs.perception.reveals
-
-    @property
-    def calls(self) -> int:
-        return self.costs.perception.calls
 
 
 class Agent:

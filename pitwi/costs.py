@@ -47,6 +47,20 @@ class Costs(NamedTuple):
     legend_test: Cost = Cost()
 
 
+class Costed:
+    """An answer with its costs."""
+
+    costs: Costs
+
+    @property
+    def reveals(self) -> int:
+        return self.costs.perception.reveals
+
+    @property
+    def calls(self) -> int:
+        return self.costs.perception.calls
+
+
 class Meter:
     """Adds up costs under the current purpose. Threads may share it."""
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from pitwi.costs import Costs
+from pitwi.costs import Costed, Costs
 from pitwi.domain import Domain, Strategy
 from pitwi.looking import Looking, Unreadable
 from pitwi.plan_text import read_plan
@@ -34,7 +34,7 @@ class Referee(Protocol):
 
 
 @dataclass(frozen=True)
-class PlanReport:
+class PlanReport(Costed):
     """The verdict on a plan. Steps are numbered from 1. Of an unreadable picture, nothing is claimed."""
 
     status: str
@@ -60,14 +60,6 @@ class PlanReport:
         """The sound steps and the repair: a whole plan."""
         kept = self.plan[: self.first_wrong_step - 1] if self.first_wrong_step else self.plan
         return None if self.repair is None else kept + self.repair
-
-    @property
-    def reveals(self) -> int:
-        return self.costs.perception.reveals
-
-    @property
-    def calls(self) -> int:
-        return self.costs.perception.calls
 
     def as_json(self) -> dict[str, Any]:
         values = {name: value for name, value in vars(self).items() if name != "costs"}

@@ -13,7 +13,8 @@ from pitwi.planners.cube.geometry import CORNERS
 def write_library(path: str | os.PathLike[str], true: bool, irrelevant: bool) -> None:
     """Write a library for the method `paper` with the eight true corners, eight that no cube has, or both."""
     agent = Agent("cube", method="paper")
-    assert isinstance(library := agent.library, MixtureLibrary)
+    library = agent.library
+    assert isinstance(library, MixtureLibrary)
     real = sorted(library.shape.canonical(tuple(corner)) for corner in (CORNERS // 9).tolist())
     unreal = sorted({library.shape.canonical(colours) for colours in permutations(range(6), 3)} - set(real))
     library.add(real if true else [])
