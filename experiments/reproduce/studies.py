@@ -130,7 +130,7 @@ STUDIES = {
     "transfer": Study(
         "Appendix A.1: a library learned on small maps, frozen on large ones",
         [
-            _few_on_crafter(_transfer(domain, small, method))
+            _transfer(domain, small, method)
             for domain, small in ((CRAFTER, 64), (LAKE, 16))
             for method in ("no_inference", "paper", "frugal")
         ],
