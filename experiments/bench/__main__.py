@@ -20,6 +20,7 @@ Cases = Iterator[tuple[str, list[str]]]
 """A name, and the arguments for Python."""
 
 DOMAINS = ("frozenlake", "crafter", "cube")
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # Idle BLAS threads spin, and count as CPU time.
 TEN_TIMES_THE_CELLS = {"frozenlake": 52, "crafter": 202}
 
 
@@ -103,7 +104,9 @@ def measure(arguments: list[str], folder: Path) -> tuple[float, float, str]:
     """A whole process's seconds and peak megabytes, and its last line."""
     with (folder / "output").open("w+", encoding="utf-8") as output:
         began = perf_counter()
-        process = subprocess.Popen([sys.executable, *arguments], stdout=output, stderr=output)
+        process = subprocess.Popen(
+            [sys.executable, *arguments], env=os.environ | ONE_THREAD, stdout=output, stderr=output
+        )
         _, status, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = perf_counter() - began, os.waitstatus_to_exitcode(status)
         output.seek(0)

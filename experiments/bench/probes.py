@@ -7,7 +7,6 @@ from time import process_time
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from pitwi import plugins
 from pitwi.agent import Agent
@@ -57,6 +56,5 @@ def megabytes(usage: resource.struct_rusage) -> float:
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        probe: Any = {"agent": agent, "plain": plain, "solve": solve}[sys.argv[1]]
-        print(probe(*json.loads(sys.argv[2])))
+    probe: Any = {"agent": agent, "plain": plain, "solve": solve}[sys.argv[1]]
+    print(probe(*json.loads(sys.argv[2])))

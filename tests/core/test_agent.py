@@ -104,7 +104,8 @@ def test_a_controller_that_gets_nowhere_ends_the_episode():
 @pytest.mark.parametrize("controller", ["plain", "informed"])
 def test_predictor_and_controller_swap_separately(domain, predictor, controller):
     played = play(Agent(domain, method="frugal", predictor=predictor, controller=controller), 7)
-    assert len(failures(played)) <= 1
+    assert all(result.status == "solved" for result, _ in played)
+    assert not failures(played[:5] if predictor == "mixture" else played)  # Its first patterns may well be wrong.
     assert all(result.reveals == len(result.world.readings) == result.calls for result, _ in played)
 
 
