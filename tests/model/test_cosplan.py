@@ -12,7 +12,7 @@ pytestmark = pytest.mark.model
 
 @pytest.mark.parametrize(("method", "episodes"), [("vanilla", 3), ("cot", 2), ("sg", 2), ("sgi", 2)])
 def test_every_reply_is_marked_or_counted(model, tmp_path, method, episodes):
-    values = {"task": "blocks", "method": method, "episodes": episodes, "reorder": False, "room": 96, "model": model}
+    values = {"task": "blocks", "method": method, "episodes": episodes, "reorder": False, "room": 480, "model": model}
     carry_out(CosplanExperiment(values), tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text())
     rows = [json.loads(line) for line in (tmp_path / "episodes.jsonl").read_text().splitlines()]
