@@ -14,7 +14,7 @@ from pitwi.errors import PitwiError
 from pitwi.patterns.experts import Experts
 from pitwi.patterns.masking import Examples, MaskOrder, join, mask
 from pitwi.patterns.reweighting import reweight
-from pitwi.patterns.shapes import Brief, Macro, Memory, Shape, Sites
+from pitwi.patterns.shapes import Brief, Macro, Memory, Proposer, Shape, Sites
 from pitwi.patterns.stored import Cells, from_cells, to_cells
 from pitwi.protocols import Library, Predictor
 from pitwi.settings import Settings
@@ -97,7 +97,8 @@ class MixtureLibrary(Library):
             memories = [replay.memory for replay in self._buffer]
             fresh, count = min(self._fresh, len(memories)), self.settings.proposals
             brief = Brief(self.shape, self.legend, memories, fresh, self.macros, count, rng, self._learning.model)
-            self.add(list(self._learning.proposer.propose(brief))[:count])
+            proposer: Proposer = self._learning.proposer
+            self.add(list(proposer.propose(brief))[:count])
         if self.settings.reweight:
             examples = join([replay.examples for replay in self._buffer])
             self.weights = reweight(self.experts, examples, self.weights, self.settings.iterations)

@@ -24,7 +24,7 @@ from pitwi.library_file import load_library, save_library
 from pitwi.loop import ground
 from pitwi.methods import Method
 from pitwi.pictures import Picture, load_picture
-from pitwi.protocols import Finding, Library, Predictor, Verdict
+from pitwi.protocols import Finding, Library, Predictor, Transcriber, Verdict
 from pitwi.reliability import Reliability
 from pitwi.task import Scene, Task
 from pitwi.world import Reading, WorldModel
@@ -69,9 +69,9 @@ class Agent:
         self._steering = make_steering(given, method)
         self.eye = make_eye(given, self.model)
         self.learning = learning = make_learning(given, method, self.model)
-        self.transcriber: Any = method.transcriber and plugins.build(
-            "transcriber", {"name": method.transcriber, **given.transcriber}
-        )
+        self.transcriber: Transcriber | None = None
+        if method.transcriber:
+            self.transcriber = plugins.build("transcriber", {"name": method.transcriber, **given.transcriber})
         self.library = Library() if learning.kind == "none" else self.domain.library(learning)
         if given.library and learning.kind != "none":
             load_library(given.library, self.library, self.domain, learning.kind)
@@ -96,7 +96,7 @@ class Agent:
                 self.library.prepare(rng)
         predictor = self.library.predictor(scene.task)
         if self.transcriber:
-            finding = self._transcribe(scene, world, parts)
+            finding = self._transcribe(self.transcriber, scene, world, parts)
         else:
             finding = ground(world, parts, predictor, partial(self.eye.reveal, scene, world, rng=rng))
         solved = finding.verdict is Verdict.SUFFICIENT
@@ -194,9 +194,9 @@ class Agent:
         named = (reading for reading in world.readings if reading.label != UNKNOWN and reading.fit is None)
         self.reliability.learn((r.variable, int(world.revealed[r.variable]), r.label) for r in named)
 
-    def _transcribe(self, scene: Scene, world: WorldModel, parts: Parts) -> Finding:
+    def _transcribe(self, transcriber: Transcriber, scene: Scene, world: WorldModel, parts: Parts) -> Finding:
         try:
-            labels = self.transcriber.transcribe(scene, self.model).tolist()
+            labels = transcriber.transcribe(scene, self.model).tolist()
         except BadReply as error:
             return Finding(Verdict.UNREADABLE, str(error))
         world.add_readings(Reading(v, label) for v, label in enumerate(labels) if v not in scene.task.given)
