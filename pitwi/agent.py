@@ -18,7 +18,7 @@ from pitwi.assembly import make_domain, make_eye, make_learning, make_steering
 from pitwi.client import ModelClient
 from pitwi.costs import Cost, Costed, Costs
 from pitwi.domain import Hints, Parts, Strategy
-from pitwi.errors import BadReply
+from pitwi.errors import BadReply, PitwiError
 from pitwi.legend_test import LegendTest, run_legend_test
 from pitwi.library_file import load_library, save_library
 from pitwi.loop import ground
@@ -166,6 +166,8 @@ class Agent:
 
     def _frame(self, image: Picture | Sequence[Picture] | Scene, hints: Mapping[str, Any]) -> Scene:
         if isinstance(image, Scene):
+            if Hints.parse(hints) != Hints():
+                raise PitwiError("a Scene already has its task, so it takes no grid, start or goal")
             return image
         pictures: Sequence[Any] = image if isinstance(image, list | tuple) else [image]
         return self.domain.frame([load_picture(picture) for picture in pictures], Hints.parse(hints))

@@ -120,3 +120,8 @@ def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, pitwi; print(*{'numpy', 'pydantic', 'hydra'} & set(sys.modules))"
     assert not subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip()
     assert all(getattr(pitwi, name) for name in pitwi.__all__)
+
+
+def test_hints_are_not_silently_dropped_for_a_scene():
+    with pytest.raises(PitwiError, match="already has its task"):
+        Agent("frozenlake").solve(lake_scene(["SF", "FG"]), goal=(0, 1))
