@@ -3,21 +3,19 @@
 import hashlib
 import json
 import logging
-import os
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import diskcache
 import numpy as np
-import platformdirs
 
 from pitwi.arrays import Pixels
 from pitwi.errors import PitwiError
 from pitwi.protocols import Answer, Crop
+from pitwi.storage import cache_folder
 
 VERSION = 1  # Raise it when the entries change, or the way crops are drawn or replies are read.
 LEAD = 2  # An answer is confirmed when this many more views gave it than gave any other.
@@ -39,8 +37,7 @@ class Store:
     """Lists of whole numbers by key."""
 
     def __init__(self, folder: str | None) -> None:
-        root = folder or os.environ.get("PITWI_CACHE_DIR") or platformdirs.user_cache_dir("pitwi")
-        self.folder = Path(root).expanduser() / f"readings-v{VERSION}"
+        self.folder = cache_folder(folder) / f"readings-v{VERSION}"
         self._disk = None
         try:
             self._disk = diskcache.Cache(str(self.folder), disk=_TextOnly)

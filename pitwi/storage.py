@@ -1,4 +1,4 @@
-"""Versioned JSON files, written whole or not at all."""
+"""What pitwi keeps on disk: the cache folder, and versioned JSON files written whole or not at all."""
 
 import json
 import os
@@ -6,9 +6,16 @@ import re
 from pathlib import Path
 from typing import Any
 
+from platformdirs import user_cache_dir
+
 from pitwi.errors import PitwiError
 
 _FLAT_LIST = re.compile(r"\[\n\s*([^\n\[{]*(?:,\n[^\n\[{]*)*)\n\s*\]")
+
+
+def cache_folder(chosen: str | None = None) -> Path:
+    """Where caches go: the folder chosen, or else `PITWI_CACHE_DIR`, or else the user's cache folder."""
+    return Path(chosen or os.environ.get("PITWI_CACHE_DIR") or user_cache_dir("pitwi")).expanduser()
 
 
 def write_atomically(path: Path, text: str) -> None:

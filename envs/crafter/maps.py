@@ -1,13 +1,10 @@
 """Maps that can be finished, generated once and then kept on disk."""
 
 import base64
-import os
 import zlib
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from pitwi.arrays import Ints
 from pitwi.domain import instance_seed
@@ -16,7 +13,7 @@ from pitwi.errors import PitwiError
 from pitwi.planners.crafting.planner import finish
 from pitwi.planners.crafting.rules import ACHIEVEMENTS, COAL, DIAMOND, IRON, STONE, TREE, Cell, Game
 from pitwi.planners.crafting.terrain import reach, stages, stock
-from pitwi.storage import read_json, write_json
+from pitwi.storage import cache_folder, read_json, write_json
 
 RESOURCES = {TREE: 9, STONE: 8, COAL: 3, IRON: 3, DIAMOND: 1}  # appendix C.2
 FORMAT, VERSION = "pitwi-crafter-map", 1  # Raise the version whenever a seed would give another map.
@@ -47,8 +44,7 @@ def _dry(game: Game) -> bool:
 
 def shared_map(size: int, seed: int, episode: int) -> Ints:
     """The map of an episode. A cache that is damaged or cannot be written costs only time."""
-    root = Path(os.environ.get("PITWI_CACHE_DIR") or user_cache_path("pitwi"))
-    path = root / f"crafter-maps-{VERSION}" / f"{size}-{seed}-{episode}.json"
+    path = cache_folder() / f"crafter-maps-{VERSION}" / f"{size}-{seed}-{episode}.json"
     with suppress(PitwiError, LookupError, TypeError, ValueError, zlib.error):  # zlib checks a sum.
         cells = zlib.decompress(base64.b64decode(read_json(path, FORMAT, VERSION)["cells"]))
         return np.frombuffer(cells, np.uint8).reshape(size, size).astype(int)
