@@ -52,9 +52,8 @@ class CalibratedLibrary(Library):
         legend: Legend,
         learning: Learning,
         ground: Mapping[int, Collection[int]] | None = None,
-        **defaults: Any,
     ) -> None:
-        self.settings = CalibratedSettings.parse({**defaults, **learning.settings}, "predictor")
+        self.settings = CalibratedSettings.parse(learning.settings, "predictor")
         self.legend, self.learning = legend, learning
         self.ground = {label: list(beneath) for label, beneath in (ground or {}).items() if beneath}
         self.sets = [TupleSet(family, len(legend)) for family in families]

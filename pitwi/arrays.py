@@ -16,3 +16,8 @@ UNKNOWN = -1  # in place of a label
 def entropy(probabilities: Floats) -> Floats:
     """The terms -p log p, which sum to an entropy in nats."""
     return -probabilities * np.log(np.maximum(probabilities, 1e-300))
+
+
+def without_repeats(values: Ints) -> Ints:
+    """Each value once, where it first stands."""
+    return values[np.sort(np.unique(values, return_index=True)[1])]

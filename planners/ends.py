@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Ints
+from pitwi.arrays import UNKNOWN, Ints, without_repeats
 from pitwi.planners.grid import Terrain
 from pitwi.protocols import LOOK_MORE, Finding, Verdict
 from pitwi.task import Task
@@ -80,9 +80,8 @@ class Ends:
         cells: list[int] = []
         for place in range(self._scanned, size * (SCANS if world.error_rate else 1)):
             cell = int(self._order[place % size])
-            if cell in cells or cell in self._again or cell in world.task.given:
-                self._scanned += not cells
-            elif world.revealed[cell] == UNKNOWN or world.looks[cell] <= place // size:
+            skipped = cell in cells or cell in self._again or cell in world.task.given
+            if not skipped and (world.revealed[cell] == UNKNOWN or world.looks[cell] <= place // size):
                 cells.append(cell)
                 if len(cells) == count:
                     break
@@ -98,5 +97,4 @@ def _scan_order(shape: tuple[int, int]) -> Ints:
     """The corners, then the corners inside a border wall, then row by row."""
     index = np.arange(shape[0] * shape[1]).reshape(shape)
     corners = [grid[[0, -1, 0, -1], [0, -1, -1, 0]] for grid in (index, index[1:-1, 1:-1]) if grid.size]
-    order = np.concatenate([*corners, index.ravel()])
-    return order[np.sort(np.unique(order, return_index=True)[1])]
+    return without_repeats(np.concatenate([*corners, index.ravel()]))

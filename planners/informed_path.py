@@ -112,10 +112,10 @@ class InformedPath:
 
     def _prove(self, world: WorldModel, clear: Floats, blocked: np.ndarray, length: int) -> Ints:
         """Few blocked cells that, with the certain ones, leave no path shorter than `length` (-1: none at all)."""
-        start, goal = self._ends.cells
-        certain = blocked & (clear < CERTAIN) & (world.revealed != UNKNOWN) & ~self._passable[world.revealed]
         if self._proof and self._proof[0] == length and blocked[self._proof[1]].all():
             return self._proof[1]
+        start, goal = self._ends.cells
+        certain = blocked & (clear < CERTAIN) & (world.revealed != UNKNOWN) & ~self._passable[world.revealed]
         weights = (~certain).astype(float)
         cost = np.where(world.revealed == UNKNOWN, 1.0 if self._strategy.risk == 0 else 1 + 1000 * clear, 0.5)
         proof: list[int] = []

@@ -7,7 +7,7 @@ from math import inf
 
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Bools, Ints
+from pitwi.arrays import UNKNOWN, Bools, Ints, without_repeats
 from pitwi.envs.tilemap.domain import TileWorld
 from pitwi.looking import Looking, Unreadable
 from pitwi.plan_words import Notation
@@ -70,7 +70,7 @@ class TileReferee:
         world, task = looking.world, looking.world.task
         start, goal = self._ends(looking)
         walk = np.array(list(accumulate(steps, lambda cell, step: _beside(task, cell, step), initial=start)))
-        walk = _each_once(walk)
+        walk = without_repeats(walk)
         impassable = np.append(~self.domain.terrain.passable, False)
         rules: _Map | None = None
         needed = walk
@@ -83,7 +83,9 @@ class TileReferee:
                 # Any waste shows within the length of a shortest path.
                 way = rules.way(judge(rules, start, steps[: int(min(rules.distance(start, inf), len(steps)))]).sound)
                 walked = walk[: np.append(blocked[walk], True).argmax() + 1]
-                needed = _each_once(np.concatenate([walked, walked if way is None else way, np.flatnonzero(blocked)]))
+                needed = without_repeats(
+                    np.concatenate([walked, walked if way is None else way, np.flatnonzero(blocked)])
+                )
                 needed = needed[(needed != start) & (needed != goal)]
             return needed
 
@@ -112,10 +114,6 @@ def _beside(task: Task, cell: int, step: str) -> int:
     rows, columns = task.shape
     row, column = cell // columns + STEPS[step][0], cell % columns + STEPS[step][1]
     return row * columns + column if 0 <= row < rows and 0 <= column < columns else cell
-
-
-def _each_once(cells: Ints) -> Ints:
-    return cells[np.sort(np.unique(cells, return_index=True)[1])]
 
 
 def make_referee(domain: TileWorld, task: Task) -> TileReferee:
