@@ -2,7 +2,6 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 SWEEP := $(BIN)/pitwi run -m hydra/launcher=joblib
-FOLDERS := conf envs experiments patterns planners
 
 .PHONY: run test test-install lint types bench docs lock
 
@@ -24,12 +23,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/python scripts/settings_page.py --check
 
-# Static checkers do not follow pyproject.toml's folder mapping, so they get a tree of links.
 types: $(VENV)/.installed-dev
-	mkdir -p .typecheck/pitwi && find .typecheck/pitwi -maxdepth 1 -type l -delete
-	ln -s $(addprefix ../../,$(filter-out %/__pycache__,$(wildcard pitwi/*)) $(FOLDERS)) .typecheck/pitwi
-	cd .typecheck && $(BIN)/mypy --config-file ../pyproject.toml -p pitwi
-	cd .typecheck && $(BIN)/lint-imports --no-cache ../pyproject.toml
+	$(BIN)/mypy -p pitwi
+	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/.installed
 	$(BIN)/python -m pitwi.experiments.bench $(ONLY)

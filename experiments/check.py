@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from pitwi.errors import PitwiError
 from pitwi.experiments.picture_flags import add_picture_flags, hints, make_agent, worlds
-from pitwi.plan_text import MOST_CHARACTERS
+from pitwi.validation.plan_text import MAX_CHARACTERS
 
 if TYPE_CHECKING:
     from pitwi.referee import PlanReport
@@ -31,11 +31,11 @@ def main(argv: list[str]) -> int:
 
 
 def _read(name: str) -> str:
-    most = 4 * MOST_CHARACTERS
+    most = 4 * MAX_CHARACTERS
     with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as file:
         data = file.read(most + 1)
     if len(data) > most:
-        raise PitwiError(f"{name} is longer than {MOST_CHARACTERS:,} characters")
+        raise PitwiError(f"{name} is longer than {MAX_CHARACTERS:,} characters")
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:

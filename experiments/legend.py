@@ -34,7 +34,7 @@ def main(argv: list[str]) -> int:
     from pitwi.envs.tilemap.file import VERSION
     from pitwi.envs.tilemap.framing import frame_grid
     from pitwi.envs.tilemap.sprites import group_cells
-    from pitwi.pictures import load_picture
+    from pitwi.perception.pictures import load_picture
     from pitwi.task import Legend
 
     scene = frame_grid(load_picture(flags.image), Legend(()), flags.grid)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pitwi.errors import PitwiError
 
 if TYPE_CHECKING:
-    from pitwi.agent import Agent
+    from pitwi.agent.agent import Agent
 
 FACES = "URFDLB"
 
@@ -36,7 +36,7 @@ def add_grid_flag(parser: ArgumentParser) -> None:
 
 def make_agent(flags: Namespace, **settings: Any) -> Agent:
     """The agent that the flags describe, with any further `settings`."""
-    from pitwi.agent import Agent
+    from pitwi.agent.agent import Agent
 
     if flags.base_url and not flags.model:
         raise PitwiError("--base-url needs --model")

@@ -14,7 +14,7 @@ from pitwi.errors import CapReached, ModelError, PitwiError
 from pitwi.experiments.picture_flags import add_picture_flags, hints, make_agent, worlds
 
 if TYPE_CHECKING:
-    from pitwi.agent import Agent, Result
+    from pitwi.agent.agent import Agent, Result
 
 
 def main(argv: list[str]) -> int:
@@ -39,7 +39,7 @@ def main(argv: list[str]) -> int:
                 if result and flags.library:
                     agent.save(flags.library)
             if result and drawing:
-                from pitwi.drawing import draw_result
+                from pitwi.agent.drawing import draw_result
 
                 draw_result(result, agent.domain).save(drawing)
             del result  # It holds the picture, which may be large.
@@ -81,7 +81,7 @@ def _drawings(flags: Namespace, count: int, agent: Agent) -> list[Path | None]:
         return [None] * count
     from PIL import Image
 
-    from pitwi.pictures import FORMATS
+    from pitwi.perception.pictures import FORMATS
 
     if Image.registered_extensions().get(path.suffix.lower()) not in FORMATS or path.is_dir():
         raise PitwiError(f"--draw {path}: expected a file name that ends in .png or .jpg")

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from pitwi.arrays import UNKNOWN, Floats, Ints
-from pitwi.domain import Learning
+from pitwi.domain import LibrarySpec
 from pitwi.errors import PitwiError
 from pitwi.patterns.shapes import slots
 from pitwi.patterns.tiles import tile_library
@@ -20,9 +20,9 @@ from pitwi.world import Reading, WorldModel
 Period = tuple[int, int]
 
 PERIODS = [*product(range(2, 9), range(2, 9)), *((side, side) for side in range(9, 13))]
-MOST_MAPS, MOST_SIDE = 40, 48  # how many maps are remembered, and how much of each
-MOST_SLOTS = 400  # of the smallest tile; larger tiles get the same area
-MOST_TILES = 48
+MAX_MAPS, MAX_SIDE = 40, 48  # how many maps are remembered, and how much of each
+MAX_SLOTS = 400  # of the smallest tile; larger tiles get the same area
+MAX_TILES = 48
 LEAD, EVIDENCE = 1.15, 12.0  # the factor, and the nats on top, by which a period must beat its rivals
 SLIP = 0.15  # the weight of a label that a tile has not shown, beside one sighting of another
 NEVER_SEEN = 2.0  # the weight of a new tile, beside one sighting of a known one
@@ -30,14 +30,14 @@ NEVER_SEEN = 2.0  # the weight of a new tile, beside one sighting of a known one
 
 class _Stored(Settings, extra="allow"):
     period: tuple[Annotated[int, Field(ge=1, le=16)], Annotated[int, Field(ge=1, le=16)]] | None = None
-    seen: list[list[list[str | None]]] = Field(default_factory=list, max_length=MOST_MAPS)
+    seen: list[list[list[str | None]]] = Field(default_factory=list, max_length=MAX_MAPS)
     maps: int = Field(0, ge=0)
 
 
 class PeriodLibrary(Library):
     """Remembers what was revealed until that shows a period. Until then it predicts nothing and asks for no looks."""
 
-    def __init__(self, legend: Legend, ground: Mapping[int, Collection[int]], learning: Learning) -> None:
+    def __init__(self, legend: Legend, ground: Mapping[int, Collection[int]], learning: LibrarySpec) -> None:
         self._legend, self._ground, self._learning = legend, ground, learning
         tile_library(legend, PERIODS[0], ground, learning)  # Wrong settings are refused now, not once it is needed.
         self.period: Period | None = None
@@ -59,9 +59,9 @@ class PeriodLibrary(Library):
             self._tiles.learn(world, predictor, rng, success)
             return
         labels = np.where(np.isin(world.revealed, list(self._ground)), UNKNOWN, world.revealed)
-        self._seen = [*self._seen, labels.reshape(world.task.shape)[:MOST_SIDE, :MOST_SIDE]][-MOST_MAPS:]
+        self._seen = [*self._seen, labels.reshape(world.task.shape)[:MAX_SIDE, :MAX_SIDE]][-MAX_MAPS:]
         self._maps += 1
-        stride = min(1 << max(self._maps.bit_length() - 3, 0), MOST_MAPS)  # ever rarer, where there is no period
+        stride = min(1 << max(self._maps.bit_length() - 3, 0), MAX_MAPS)  # ever rarer, where there is no period
         if self._maps % stride == 0 and (period := find_period(self._seen, len(self._legend))):
             self._adopt(period)
             for labels in self._seen:
@@ -127,10 +127,10 @@ def _gain(maps: Sequence[Ints], period: Period, base: Floats) -> float:
     blocks = [np.append(each, UNKNOWN)[slots((len(each), each.shape[1]), period)] for each in maps if each.size]
     rows = np.concatenate([np.zeros((0, period[0] * period[1]), int), *blocks[::-1]])
     known = (rows != UNKNOWN).sum(1)
-    rows = rows[known.cumsum() <= 4 * MOST_SLOTS]
-    counts = np.zeros((rows.shape[1], len(base), MOST_TILES + 1))
+    rows = rows[known.cumsum() <= 4 * MAX_SLOTS]
+    counts = np.zeros((rows.shape[1], len(base), MAX_TILES + 1))
     ratios = np.zeros_like(counts)  # log of each tile's chance of a label over the base rate; the last tile is new
-    weights = np.append(np.zeros(MOST_TILES), NEVER_SEEN)
+    weights = np.append(np.zeros(MAX_TILES), NEVER_SEEN)
     gain, tiles = 0.0, 0
     for row in rows[np.argsort(-known[: len(rows)], kind="stable")]:
         places = np.flatnonzero(row != UNKNOWN)
@@ -139,9 +139,9 @@ def _gain(maps: Sequence[Ints], period: Period, base: Floats) -> float:
         fits = weights * np.exp(ratios[places, row[places]].sum(0))
         gain += np.log(fits.sum() / weights.sum())
         tile = int(fits.argmax())
-        if tile == MOST_TILES and tiles < MOST_TILES:
+        if tile == MAX_TILES and tiles < MAX_TILES:
             tile, tiles = tiles, tiles + 1
-        if tile < MOST_TILES:
+        if tile < MAX_TILES:
             weights[tile] += 1
             counts[places, row[places], tile] += 1
             own = counts[places, :, tile]

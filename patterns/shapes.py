@@ -8,8 +8,8 @@ from typing import ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Ints
-from pitwi.client import ModelClient
 from pitwi.task import Legend
+from pitwi.vlm.client import ModelClient
 
 Macro = tuple[int, ...]
 """The labels of a macro pattern: a tile row by row, a cross as up, left, centre, right, down, or a corner clockwise."""

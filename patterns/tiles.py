@@ -4,17 +4,17 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from pitwi.domain import Learning
-from pitwi.patterns.calibrated import CalibratedLibrary
-from pitwi.patterns.mixture import MixtureLibrary, MixtureSettings
+from pitwi.domain import LibrarySpec
+from pitwi.patterns.calibrated.library import CalibratedLibrary
+from pitwi.patterns.calibrated.tuples import Family
+from pitwi.patterns.mixture.library import MixtureLibrary, MixtureSettings
 from pitwi.patterns.shapes import Tile, slots
-from pitwi.patterns.tuples import Family
 from pitwi.protocols import Library
 from pitwi.task import Legend
 
 
 def tile_library(
-    legend: Legend, period: tuple[int, int], ground: Mapping[int, Collection[int]], learning: Learning
+    legend: Legend, period: tuple[int, int], ground: Mapping[int, Collection[int]], learning: LibrarySpec
 ) -> Library:
     """`ground` maps each label that only covers a cell, such as the start's, to those that can lie beneath it.
 

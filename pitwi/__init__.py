@@ -4,17 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pitwi.agent import Agent as Agent
-    from pitwi.agent import Result as Result
+    from pitwi.agent.agent import Agent as Agent
+    from pitwi.agent.agent import Result as Result
+    from pitwi.agent.drawing import draw_result as draw_result
     from pitwi.conformance import check_domain as check_domain
     from pitwi.domain import Domain as Domain
     from pitwi.domain import Hints as Hints
     from pitwi.domain import Instance as Instance
     from pitwi.domain import Parts as Parts
     from pitwi.domain import Strategy as Strategy
-    from pitwi.drawing import draw_result as draw_result
     from pitwi.errors import PitwiError as PitwiError
-    from pitwi.pictures import load_picture as load_picture
+    from pitwi.perception.pictures import load_picture as load_picture
     from pitwi.protocols import Finding as Finding
     from pitwi.protocols import Verdict as Verdict
     from pitwi.referee import PlanReport as PlanReport
@@ -28,12 +28,12 @@ if TYPE_CHECKING:
 
 # Names load on first use, which keeps `import pitwi` and `pitwi --help` quick.
 _MODULES = {
-    "agent": ("Agent", "Result"),
+    "agent.agent": ("Agent", "Result"),
     "conformance": ("check_domain",),
     "domain": ("Domain", "Hints", "Instance", "Parts", "Strategy"),
-    "drawing": ("draw_result",),
+    "agent.drawing": ("draw_result",),
     "errors": ("PitwiError",),
-    "pictures": ("load_picture",),
+    "perception.pictures": ("load_picture",),
     "protocols": ("Finding", "Verdict"),
     "referee": ("PlanReport",),
     "settings": ("Settings",),

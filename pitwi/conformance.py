@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from pitwi import plugins
-from pitwi.agent import Agent, Result
+from pitwi.agent import plugins
+from pitwi.agent.agent import Agent, Result
+from pitwi.agent.assembly import make_domain
 from pitwi.arrays import Pixels
-from pitwi.assembly import make_domain
-from pitwi.domain import Benchmark, Domain, Hints, Instance, Learning, Parts, Strategy
+from pitwi.domain import Benchmark, Domain, Hints, Instance, LibrarySpec, Parts, Strategy
 from pitwi.errors import PitwiError
-from pitwi.pictures import Picture, load_picture
+from pitwi.perception.pictures import Picture, load_picture
+from pitwi.perception.readers.legend import LegendReader
 from pitwi.protocols import Crop, Finding, Library, Predictor, Variables, Verdict
-from pitwi.readers.legend import LegendReader
 from pitwi.task import Legend, Scene, Task
 from pitwi.world import WorldModel
 
@@ -200,7 +200,7 @@ class _Guarded(Domain):
     def frame(self, pictures: Sequence[Pixels], hints: Hints) -> Scene:
         return self._domain.frame(pictures, hints)
 
-    def library(self, learning: Learning) -> Library:
+    def library(self, learning: LibrarySpec) -> Library:
         library = self._domain.library(learning)
         _need(isinstance(library, Library), f"library must give a pitwi.protocols.Library, got {library!r:.60}")
         return library

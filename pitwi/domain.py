@@ -18,8 +18,8 @@ from pitwi.task import Legend, Scene, Task
 from pitwi.world import WorldModel
 
 if TYPE_CHECKING:
-    from pitwi.client import ModelClient
     from pitwi.referee import Referee
+    from pitwi.vlm.client import ModelClient
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Strategy:
 
 
 @dataclass(frozen=True)
-class Learning:
+class LibrarySpec:
     """What a library is built from."""
 
     kind: str
@@ -93,7 +93,7 @@ class Domain(ABC):
     def parts(self, task: Task, strategy: Strategy) -> Parts:
         """A new checker, controller and planner for one episode."""
 
-    def library(self, learning: Learning) -> Library:
+    def library(self, learning: LibrarySpec) -> Library:
         """An empty pattern library. By default nothing is learned."""
         return Library()
 

@@ -10,7 +10,7 @@ from pitwi.protocols import Finding, Predictor, Variables, Verdict
 from pitwi.world import Reading, WorldModel
 
 TRIES = 3  # unreadable looks at a variable before giving up
-MOST_LOOKS = 24  # looks at one variable, which bounds every episode
+MAX_LOOKS = 24  # looks at one variable, which bounds every episode
 
 
 def ground(
@@ -37,6 +37,6 @@ def _stuck(world: WorldModel, variables: Variables) -> Finding | None:
         looks = world.looks[variable]
         if looks >= TRIES and world.revealed[variable] == UNKNOWN:
             return Finding(Verdict.UNREADABLE, f"cannot read {world.task.name(variable)}: no label fits it")
-        if looks >= MOST_LOOKS:
+        if looks >= MAX_LOOKS:
             return Finding(Verdict.UNREADABLE, f"{looks} looks did not settle {world.task.name(variable)}")
     return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-MOST_STEPS = 100_000
+MAX_STEPS = 100_000
 
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _COUNTS = {word: count for count, word in enumerate(_NUMBERS.split(), 1)}
@@ -92,8 +92,8 @@ class Line(NamedTuple):
 def read_line(text: str, notation: Notation) -> Line:
     """Raises `Unclear` if a count has no certain step."""
     text = re.sub(rf"(?:(?:{_ARROW}) ?)?{_PLACE}(?: ?(?:{_ARROW}))?", " ", text)
-    if sum(len(inside) * int(times or 1) for inside, times in _GROUP.findall(text)) > len(text) + 20 * MOST_STEPS:
-        raise Unclear(f"the plan has more than {MOST_STEPS:,} steps")
+    if sum(len(inside) * int(times or 1) for inside, times in _GROUP.findall(text)) > len(text) + 20 * MAX_STEPS:
+        raise Unclear(f"the plan has more than {MAX_STEPS:,} steps")
     text = _GROUP.sub(lambda found: _bracket(found, notation), _SCENERY.sub("there", _DIAGONAL.sub(r"\1\2", text)))
     tokens = list(notation.tokens(text))
     if notation.arrows and not any(kind == "step" for kind, _ in tokens):
@@ -132,8 +132,8 @@ def cells_visited(text: str) -> list[tuple[int, ...]]:
 
 
 def within_limit(more: int, steps: int) -> int:
-    if more + steps > MOST_STEPS:
-        raise Unclear(f"the plan has more than {MOST_STEPS:,} steps")
+    if more + steps > MAX_STEPS:
+        raise Unclear(f"the plan has more than {MAX_STEPS:,} steps")
     return more
 
 

@@ -14,7 +14,7 @@ from pitwi.task import Legend, Scene, Task
 from pitwi.world import WorldModel
 
 if TYPE_CHECKING:
-    from pitwi.client import ModelClient
+    from pitwi.vlm.client import ModelClient
 
 Variables = Sequence[int] | Ints
 
@@ -50,13 +50,13 @@ class Claim(NamedTuple):
     """(variables, labels)"""
 
 
-class Doubt(NamedTuple):
+class ClaimRisk(NamedTuple):
     """How far a claim can be trusted, and which looks would tell."""
 
     risk: float
     """The chance that the claim is false."""
     variables: Ints
-    worth: Floats
+    information_gain: Floats
     """(variables,): what a look at each would tell about the claim, in nats."""
 
 
@@ -72,12 +72,12 @@ class Predictor:
         """(variables, labels): label probabilities that also weigh each variable's own readings."""
         return world.posterior(variables, self.probabilities(world, variables))
 
-    def examine(self, world: WorldModel, claim: Claim) -> Doubt:
+    def examine(self, world: WorldModel, claim: Claim) -> ClaimRisk:
         """Judge a claim. Here variables count as independent; a predictor that knows better overrides this."""
         holds = (self.beliefs(world, claim.variables) * claim.allowed).sum(1)
-        return Doubt(1 - float(holds.prod()), claim.variables, entropy(holds) + entropy(1 - holds))
+        return ClaimRisk(1 - float(holds.prod()), claim.variables, entropy(holds) + entropy(1 - holds))
 
-    def bearing(self, world: WorldModel, stakes: Floats) -> Floats:
+    def propagate_relevance(self, world: WorldModel, stakes: Floats) -> Floats:
         """(variables,): the sum of the `stakes` (variables,) on all that a look at each variable bears on."""
         return stakes
 

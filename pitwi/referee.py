@@ -4,18 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from pitwi.costs import Costed, Costs
 from pitwi.domain import Domain, Strategy
 from pitwi.looking import Looking, Unreadable
-from pitwi.plan_text import read_plan
 from pitwi.plan_words import Notation
 from pitwi.protocols import Variables
-from pitwi.ruling import Ruling
+from pitwi.ruling import Validation
+from pitwi.validation.plan_text import read_plan
+from pitwi.vlm.costs import Costed, Costs
 from pitwi.world import Reading, WorldModel
 
 
 class Review(NamedTuple):
-    ruling: Ruling[Any]
+    ruling: Validation[Any]
     repair: list[str] | None
     """The steps from `ruling.sound` to the goal, if there are any."""
     hopeless: str = ""

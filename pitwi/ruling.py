@@ -23,7 +23,7 @@ class Rules(Protocol[State, Step_contra]):
 
 
 @dataclass(frozen=True)
-class Ruling(Generic[State]):
+class Validation(Generic[State]):
     """The verdict on a plan. Steps are numbered from 1, and none after an illegal one is judged."""
 
     illegal: int | None
@@ -42,14 +42,14 @@ class Ruling(Generic[State]):
         return self.wasteful or self.illegal
 
 
-def judge(rules: Rules[State, Step], state: State, steps: Iterable[Step], waste: bool = True) -> Ruling[State]:
+def judge(rules: Rules[State, Step], state: State, steps: Iterable[Step], waste: bool = True) -> Validation[State]:
     """Replay a plan. Without `waste`, only its legality and its end are judged."""
     left = rules.distance(state, inf) if waste else None
     wasteful, why, sound = None, "", state
     for number, step in enumerate(steps, 1):
         after, fault = rules.step(state, step)
         if fault:
-            return Ruling(number, wasteful, False, fault, why, sound)
+            return Validation(number, wasteful, False, fault, why, sound)
         if not wasteful and left is not None and left < inf:
             if left and rules.distance(after, left - 1) == left - 1:
                 left -= 1
@@ -58,7 +58,7 @@ def judge(rules: Rules[State, Step], state: State, steps: Iterable[Step], waste:
         state = after
         if not wasteful:
             sound = state
-    return Ruling(None, wasteful, rules.reached(state), "", why, sound)
+    return Validation(None, wasteful, rules.reached(state), "", why, sound)
 
 
 def _waste(left: int, moved: bool) -> str:

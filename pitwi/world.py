@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Floats, Ints
-from pitwi.reliability import Reliability
+from pitwi.perception.reliability import Reliability
 from pitwi.task import Task
 
 SUSPECTED_RATE = 0.02  # The least error rate assumed for the rest of an episode once two readings disagree.

@@ -20,12 +20,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 from PIL import Image
 
-from pitwi.client import ModelClient, ModelSettings
+from pitwi.perception.readers.sheets import CAPTION, FRAME, GROUND
+from pitwi.perception.readers.vlm import VlmReader
+from pitwi.perception.reveal import Misreads, RevealOperator
 from pitwi.protocols import Crop
-from pitwi.readers.sheets import CAPTION, FRAME, GROUND
-from pitwi.readers.vlm import VlmReader
-from pitwi.reveal import Eye, Misreads
 from pitwi.task import Label, Legend
+from pitwi.vlm.client import ModelClient, ModelSettings
 
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 7  # what every reply reports
 
@@ -132,16 +132,18 @@ def colour_legend():
     )
 
 
-def make_eye(model, batch=1, reader=None, seed=0, **misreads):
-    eye = Eye(reader or VlmReader(), ModelClient(ModelSettings.parse(model)), Misreads(**misreads), (seed,))
-    eye.batch = batch
-    return eye
+def make_reveal_operator(model, batch=1, reader=None, seed=0, **misreads):
+    operator = RevealOperator(
+        reader or VlmReader(), ModelClient(ModelSettings.parse(model)), Misreads(**misreads), (seed,)
+    )
+    operator.batch = batch
+    return operator
 
 
 def read_colours(model):
     """Work for another process, which can import this module but not a test's."""
     legend = colour_legend()
-    return make_eye(model).read([Crop(label.examples[0]) for label in legend.labels] * 5, legend, None)
+    return make_reveal_operator(model).read([Crop(label.examples[0]) for label in legend.labels] * 5, legend, None)
 
 
 class FakeServer:

@@ -4,7 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from pitwi import Agent, Scene, Task, grid_boxes, plugins
+from pitwi import Agent, Scene, Task, grid_boxes
+from pitwi.agent import plugins
 from pitwi.envs.frozenlake.domain import GOAL, LETTERS, START, FrozenLake
 
 lake_domain = cache(FrozenLake)

@@ -23,7 +23,7 @@ from pitwi.envs.cosplan.puzzle import WASTEFUL, Maker
 from pitwi.envs.cosplan.shuffle import ShuffleMaker
 from pitwi.envs.cosplan.tabletop import TabletopMaker
 from pitwi.errors import PitwiError
-from pitwi.planners.repair import Quest, State, Step, completions
+from pitwi.planners.rules.repair import SearchProblem, State, Step, completions
 from pitwi.ruling import judge
 from pitwi.settings import Settings
 
@@ -179,7 +179,7 @@ class Generator:
             return False
         if not self._puzzle.steps_name_things:
             return True
-        quest = Quest(self._puzzle, intended[-1])
+        quest = SearchProblem(self._puzzle, intended[-1])
         plans = (draft.intended(slot), draft.done + draft.option(slot))
         return all(judge(quest, draft.start, plan, waste=False).reaches_goal for plan in plans)
 
@@ -205,7 +205,7 @@ class Generator:
         return (draft, goal) if fits and self._holds(draft, goal, slots, right, flaw) else None
 
     def _holds(self, draft: _Draft, goal: State, slots: list[_Slot], right: _Slot, flaw: str) -> bool:
-        quest, cut = Quest(self._puzzle, goal), self._settings.cut
+        quest, cut = SearchProblem(self._puzzle, goal), self._settings.cut
         options = [draft.option(slot)[:cut] for slot in slots]
         if len(set(options)) < len(options) or judge(quest, draft.start, draft.intended(right), waste=False).illegal:
             return False

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from pitwi.arrays import Pixels
-from pitwi.planners.repair import Mechanics, State, Step
+from pitwi.planners.rules.repair import Mechanics, State, Step
 
 if TYPE_CHECKING:
     from pitwi.envs.cosplan.puzzle import Puzzle

@@ -12,13 +12,13 @@ from PIL import Image, ImageDraw
 from pitwi.arrays import Ints, Pixels
 from pitwi.envs.cosplan.puzzle import WASTEFUL, Flaw, Maker, Numbers, Puzzle
 from pitwi.errors import PitwiError
-from pitwi.planners.grid import STEPS, search
+from pitwi.planners.paths.grid import STEPS, search
 from pitwi.task import Label, Legend, Scene, Task, grid_boxes
 
 Cell = tuple[int, int]
 FREE, OBSTACLE, START, GOAL = range(4)
 CELL = 48  # pixels
-SIZES, MOST_OBSTACLES = range(3, 9), 5
+SIZES, MAX_OBSTACLES = range(3, 9), 5
 _ARROWS = ("↖↑↗", "← →", "↙↓↘")
 
 
@@ -53,7 +53,7 @@ class Maze(Puzzle):
     layout = "In the picture the start is the green disc, the goal is the blue disc, and obstacles are red squares."
     done, remaining, spread = 2.0, 4.6, 2
     flaws = (Flaw("outside", 0.5, in_context=False), Flaw(WASTEFUL), Flaw("diagonal", 0.08), Flaw("obstacle"))
-    variety, steps_name_things, estimate_is_exact = 2, False, True
+    variety, steps_name_things, heuristic_is_exact = 2, False, True
 
     def step(self, state: Board, step: Move) -> tuple[Board, str]:
         cell = (state.at[0] + step.down, state.at[1] + step.right)
@@ -103,7 +103,7 @@ class MazeMaker(Maker):
 
     def begin(self, sizes: Random, rng: Random, steps: int) -> Board:
         size = self._size or sizes.choice([size for size in SIZES if 2 * size - 2 >= steps] or [steps // 2 + 2])
-        count = sizes.randint(1, min(size - 1, MOST_OBSTACLES)) if self._obstacles is None else self._obstacles
+        count = sizes.randint(1, min(size - 1, MAX_OBSTACLES)) if self._obstacles is None else self._obstacles
         cells = [divmod(cell, size) for cell in rng.sample(range(size**2), size**2)]
         at = max(cells, key=lambda cell: min(sum(max(at, size - 1 - at) for at in cell), steps))
         cells.remove(at)

@@ -47,7 +47,7 @@ class Action(NamedTuple):
 class Blocksworld:
     """The four STRIPS operators. A goal is the facts that must hold."""
 
-    estimate_is_exact = False
+    heuristic_is_exact = False
 
     def step(self, state: Facts, step: Action) -> tuple[Facts, str]:
         block, *under = step.blocks

@@ -14,7 +14,7 @@ from pitwi.envs.cosplan import blocks, shuffle
 from pitwi.envs.cosplan.items import Item, Key, Problem, Steps
 from pitwi.envs.cosplan.planbench import PlanBenchFile
 from pitwi.errors import PitwiError
-from pitwi.pictures import load_picture
+from pitwi.perception.pictures import load_picture
 from pitwi.settings import explained
 
 _ANSWER = re.compile(r"(?:Correct|^) ?Answer: *\(?([A-Z])\W*?$", re.IGNORECASE | re.MULTILINE)

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Ints, Pixels
-from pitwi.planners.repair import State, Step
+from pitwi.planners.rules.repair import State, Step
 from pitwi.task import Scene
 
 Numbers = Mapping[str, int]
@@ -42,7 +42,7 @@ class Puzzle(ABC):
     """How many different steps a shortest plan tends to hold."""
     steps_name_things: ClassVar[bool] = True
     """So the text alone may show that a step does not follow from those before."""
-    estimate_is_exact = False
+    heuristic_is_exact = False
 
     @abstractmethod
     def step(self, state: State, step: Step) -> tuple[State, str]: ...

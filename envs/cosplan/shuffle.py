@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 from pitwi.arrays import Ints, Pixels
 from pitwi.envs.cosplan.puzzle import Maker, Numbers, Puzzle
 from pitwi.errors import PitwiError
-from pitwi.pictures import load_picture
+from pitwi.perception.pictures import load_picture
 from pitwi.task import Label, Legend, Scene, Task
 
 Cell = tuple[int, int]
@@ -46,7 +46,7 @@ class Shuffle(Puzzle):
     )
     layout = "The picture shows the shuffled start on the left and the goal on the right."
     done, remaining = 3.7, 7.1
-    detection, estimate_is_exact = False, True
+    detection, heuristic_is_exact = False, True
 
     def step(self, state: Patches, step: Swap) -> tuple[Patches, str]:
         size = isqrt(len(state))

@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pitwi.arrays import Pixels
-from pitwi.domain import Domain, Hints, Learning, Parts, Strategy
+from pitwi.domain import Domain, Hints, LibrarySpec, Parts, Strategy
 from pitwi.envs.crafter.sprites import crafter_legend
 from pitwi.errors import PitwiError
-from pitwi.patterns.context import ContextLibrary, ContextSettings
-from pitwi.patterns.mixture import MixtureLibrary, MixtureSettings
+from pitwi.patterns.context.library import ContextLibrary, ContextSettings
+from pitwi.patterns.mixture.library import MixtureLibrary, MixtureSettings
 from pitwi.patterns.shapes import Cross
 from pitwi.planners.crafting.frontier import FrontierSearch
 from pitwi.planners.crafting.informed import InformedSearch
@@ -55,7 +55,7 @@ class Crafter(Domain):
         search = InformedSearch(task, strategy) if strategy.informed else self.frontier(task, strategy)
         return Parts(search, search, search)
 
-    def library(self, learning: Learning) -> Library:
+    def library(self, learning: LibrarySpec) -> Library:
         if learning.kind == "calibrated":
             return ContextLibrary(self.legend, ContextSettings.parse(learning.settings, "predictor"), learning.learn)
         settings = MixtureSettings.parse({**PAPER_CONSTANTS, **learning.settings}, "predictor")

@@ -18,7 +18,7 @@ from pitwi.storage import cache_folder, read_json, write_json
 RESOURCES = {TREE: 9, STONE: 8, COAL: 3, IRON: 3, DIAMOND: 1}  # appendix C.2
 FORMAT, VERSION = "pitwi-crafter-map", 1  # Raise the version whenever a seed would give another map.
 SMALLEST, LARGEST = 20, 256
-MOST_DRAWS = 2000
+MAX_DRAWS = 2000
 
 
 def centre(size: int) -> Cell:
@@ -28,12 +28,12 @@ def centre(size: int) -> Cell:
 
 def draw_map(size: int, rng: np.random.Generator) -> Ints:
     """(size, size): the first generated map that holds the paper's resources and can be finished."""
-    for _ in range(MOST_DRAWS):
+    for _ in range(MAX_DRAWS):
         grid = generate(size, int(rng.integers(2**31 - 1)))
         rich = all(np.count_nonzero(grid == material) >= least for material, least in RESOURCES.items())
         if rich and _dry(game := Game(grid, centre(size))) and finish(game):
             return grid
-    raise PitwiError(f"none of {MOST_DRAWS} Crafter maps of size {size} could be finished: use a larger size")
+    raise PitwiError(f"none of {MAX_DRAWS} Crafter maps of size {size} could be finished: use a larger size")
 
 
 def _dry(game: Game) -> bool:

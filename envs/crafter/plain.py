@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pitwi.agent import Agent
+from pitwi.agent.agent import Agent
 from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.envs.crafter.benchmark import CrafterBenchmark
 from pitwi.envs.crafter.domain import Crafter
-from pitwi.patterns.mixture import MixtureLibrary
+from pitwi.patterns.mixture.library import MixtureLibrary
 from pitwi.planners.crafting.frontier import FrontierSearch
 from pitwi.planners.crafting.rules import PLAYER
 from pitwi.protocols import Predictor

@@ -8,7 +8,7 @@ import numpy as np
 from pitwi.arrays import UNKNOWN
 from pitwi.domain import Domain, Parts
 from pitwi.looking import Looking, Unreadable
-from pitwi.patterns.context import ContextLibrary, ContextSettings
+from pitwi.patterns.context.library import ContextLibrary, ContextSettings
 from pitwi.plan_words import Notation
 from pitwi.planners.crafting.informed import InformedSearch
 from pitwi.planners.crafting.planner import opening
@@ -16,7 +16,7 @@ from pitwi.planners.crafting.player import PlayerSearch
 from pitwi.planners.crafting.rules import ACTIONS, MOVES, PLAYER, Game
 from pitwi.protocols import Verdict
 from pitwi.referee import Review
-from pitwi.ruling import Ruling, judge
+from pitwi.ruling import Validation, judge
 from pitwi.task import Task
 
 IDLE = ("noop", "sleep")
@@ -78,7 +78,7 @@ class CrafterReferee:
         )
 
 
-def _rule(game: Game, steps: Sequence[str], looking: Looking) -> Ruling[Game]:
+def _rule(game: Game, steps: Sequence[str], looking: Looking) -> Validation[Game]:
     """Replay until second looks at all that the replay touched change nothing."""
     while True:
         replay = _Replay(looking)

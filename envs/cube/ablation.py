@@ -5,8 +5,8 @@ from itertools import permutations
 
 import numpy as np
 
-from pitwi.agent import Agent
-from pitwi.patterns.mixture import MixtureLibrary
+from pitwi.agent.agent import Agent
+from pitwi.patterns.mixture.library import MixtureLibrary
 from pitwi.planners.cube.geometry import CORNERS
 
 

@@ -15,7 +15,7 @@ from pitwi.task import Legend
 NAT = 20.0  # distance in RGB for each nat of log-likelihood
 # Light changes a sticker's brightness more than its hue. Beyond these limits from every centre, it is covered.
 FARTHEST, WIDEST, DARKEST = 190.0, 0.35, 0.35  # distance in RGB, angle in radians, share of the brightness
-LEAST_APART = 1.0  # Overexposed white and yellow can be just 2 apart.
+MIN_APART = 1.0  # Overexposed white and yellow can be just 2 apart.
 
 
 def legend_from_centres(legend: Legend, centres: Sequence[Pixels]) -> Legend:
@@ -23,8 +23,8 @@ def legend_from_centres(legend: Legend, centres: Sequence[Pixels]) -> Legend:
     from scipy.optimize import linear_sum_assignment
 
     colours = np.array([_colour(centre) for centre in centres])
-    apart = np.linalg.norm(colours[:, None] - colours, axis=-1) + np.eye(6) * LEAST_APART
-    if apart.min() < LEAST_APART:
+    apart = np.linalg.norm(colours[:, None] - colours, axis=-1) + np.eye(6) * MIN_APART
+    if apart.min() < MIN_APART:
         one, other = np.unravel_index(apart.argmin(), apart.shape)
         raise PitwiError(f"cannot read the cube: the centres of {FACES[one]} and {FACES[other]} have the same colour")
     faces = linear_sum_assignment(((PALETTE[:, None] - colours) ** 2).sum(-1))[1]

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pitwi.arrays import Ints, Pixels
-from pitwi.domain import Domain, Hints, Learning, Parts, Strategy
+from pitwi.domain import Domain, Hints, LibrarySpec, Parts, Strategy
 from pitwi.envs.cube.drawing import COLOURS, LINE, STICKER
 from pitwi.errors import PitwiError
-from pitwi.patterns.calibrated import CalibratedLibrary
-from pitwi.patterns.mixture import MixtureLibrary, MixtureSettings
+from pitwi.patterns.calibrated.library import CalibratedLibrary
+from pitwi.patterns.calibrated.tuples import Family
+from pitwi.patterns.mixture.library import MixtureLibrary, MixtureSettings
 from pitwi.patterns.shapes import Corner
-from pitwi.patterns.tuples import Family
-from pitwi.planners.cube.controllers import RandomStickers, TellingStickers
+from pitwi.planners.cube.controllers import MaxEntropyController, RandomStickers
 from pitwi.planners.cube.geometry import CENTRES, CORNERS, EDGES, STICKER_NAMES
 from pitwi.protocols import Library
 from pitwi.settings import Settings
@@ -61,10 +61,10 @@ class Cube(Domain):
 
     def parts(self, task: Task, strategy: Strategy) -> Parts:
         Settings.parse(strategy.settings, "controller")
-        stickers = TellingStickers(strategy) if strategy.informed else RandomStickers(strategy)
+        stickers = MaxEntropyController(strategy) if strategy.informed else RandomStickers(strategy)
         return Parts(stickers, stickers, stickers)
 
-    def library(self, learning: Learning) -> Library:
+    def library(self, learning: LibrarySpec) -> Library:
         if learning.kind == "mixture":
             settings = MixtureSettings.parse({**PAPER_CONSTANTS, **learning.settings}, "predictor")
             return MixtureLibrary(Corner(CORNERS), self.legend, settings, learning)

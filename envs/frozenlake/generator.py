@@ -9,14 +9,14 @@ from pydantic import Field, StringConstraints, model_validator
 from pitwi.arrays import Bools
 from pitwi.envs.frozenlake.tiles import SIDE, STANDARD
 from pitwi.errors import PitwiError
-from pitwi.planners.grid import search
+from pitwi.planners.paths.grid import search
 from pitwi.settings import Settings
 
 Tiles = Annotated[
     tuple[Annotated[str, StringConstraints(pattern="^[FH]{16}$")], ...], Field(min_length=1, max_length=1000)
 ]
 ATTEMPTS = {"rejection": 20_000, "all_pairs": 100}
-MOST_ALL_PAIRS = 64
+MAX_ALL_PAIRS = 64
 
 
 class LakeSettings(Settings):
@@ -37,8 +37,8 @@ class LakeSettings(Settings):
             raise ValueError(
                 f"no path of {self.least_length} steps fits a {self.size}x{self.size} lake: lower min_path"
             )
-        if self.generator == "all_pairs" and self.size > MOST_ALL_PAIRS:
-            raise ValueError(f"the generator all_pairs takes sides up to {MOST_ALL_PAIRS}")
+        if self.generator == "all_pairs" and self.size > MAX_ALL_PAIRS:
+            raise ValueError(f"the generator all_pairs takes sides up to {MAX_ALL_PAIRS}")
         return self
 
     @property

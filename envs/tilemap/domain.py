@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pitwi.arrays import Pixels
-from pitwi.domain import Domain, Hints, Learning, Parts, Strategy
+from pitwi.domain import Domain, Hints, LibrarySpec, Parts, Strategy
 from pitwi.errors import PitwiError
 from pitwi.patterns.tiles import tile_library
-from pitwi.planners.grid import STEPS, Terrain
-from pitwi.planners.informed_path import InformedPath
-from pitwi.planners.lazysp import LazySP
+from pitwi.planners.paths.grid import STEPS, Terrain
+from pitwi.planners.paths.informed import InformedPath
+from pitwi.planners.paths.lazysp import LazySP
 from pitwi.protocols import Library
 from pitwi.settings import Settings
 from pitwi.task import Legend, Scene, Task
@@ -78,7 +78,7 @@ class TileWorld(Domain):
         """The labels that a tile may have where the start or the goal was put: any, passable ones first."""
         return sorted(set(range(len(self.legend))) - self._marks, key=lambda label: label not in self.passable)
 
-    def library(self, learning: Learning) -> Library:
+    def library(self, learning: LibrarySpec) -> Library:
         ground = dict.fromkeys(sorted(self._marks), self.beneath())
         if self.period:
             return tile_library(self.legend, self.period, ground, learning)

@@ -12,15 +12,15 @@ from pydantic import Field, field_validator, model_validator
 from pitwi.arrays import Pixels
 from pitwi.envs.tilemap.domain import TileWorld
 from pitwi.errors import PitwiError
-from pitwi.pictures import WHITE, load_sprite, over
+from pitwi.perception.pictures import WHITE, load_sprite, over
 from pitwi.settings import Settings
 from pitwi.task import Label, Legend
 
 VERSION = 1
-MOST_BYTES = 1_000_000
-MOST_LABELS = 256
-MOST_GROUNDS = 8  # sprites that each transparent example is drawn over
-LARGEST_SPRITE = 256  # pixels a side: a larger example is reduced
+MAX_BYTES = 1_000_000
+MAX_LABELS = 256
+MAX_GROUNDS = 8  # sprites that each transparent example is drawn over
+MAX_SPRITE = 256  # pixels a side: a larger example is reduced
 _BLANK = ("", "~", "null")
 
 
@@ -59,7 +59,7 @@ class LabelEntry(_Entry):
 class DomainFile(_Entry):
     """The keys of a domain file."""
 
-    labels: dict[str, LabelEntry] = Field(min_length=2, max_length=MOST_LABELS)
+    labels: dict[str, LabelEntry] = Field(min_length=2, max_length=MAX_LABELS)
     """Each kind of cell, by name."""
     version: int = Field(VERSION, ge=1)
     """The version of this format."""
@@ -105,9 +105,9 @@ def load_domain(path: str | os.PathLike[str]) -> TileWorld:
 def _parse(path: Path) -> DomainFile:
     try:
         with path.open("rb") as opened:
-            text = opened.read(MOST_BYTES + 1)
-        if len(text) > MOST_BYTES:
-            raise PitwiError(f"a domain file is limited to {MOST_BYTES:,} bytes")
+            text = opened.read(MAX_BYTES + 1)
+        if len(text) > MAX_BYTES:
+            raise PitwiError(f"a domain file is limited to {MAX_BYTES:,} bytes")
         values = yaml.load(text, _Loader)
     except OSError as error:
         raise PitwiError(f"cannot read it: {error.strerror}") from None
@@ -149,7 +149,7 @@ def _examples(file: DomainFile, folder: Path) -> dict[str, tuple[Pixels, ...]]:
     floors = [
         sprite for name, entry in file.labels.items() if entry.passable and not entry.role for sprite in sprites[name]
     ]
-    grounds = [over(sprite, WHITE) for sprite in floors if _cover(sprite) > 0.9][:MOST_GROUNDS]
+    grounds = [over(sprite, WHITE) for sprite in floors if _cover(sprite) > 0.9][:MAX_GROUNDS]
     examples: dict[str, tuple[Pixels, ...]] = {}
     owners: dict[bytes, str] = {}
     for name, own in sprites.items():
@@ -170,7 +170,7 @@ def _sprite(folder: Path, given: str, key: str) -> Image.Image:
         sprite = load_sprite(_located(folder, given))
     except PitwiError as error:
         raise PitwiError(f"{key}: {error}") from None
-    sprite.thumbnail((LARGEST_SPRITE, LARGEST_SPRITE))
+    sprite.thumbnail((MAX_SPRITE, MAX_SPRITE))
     return sprite
 
 

@@ -12,13 +12,13 @@ from itertools import product
 import numpy as np
 
 from pitwi.arrays import Ints, Pixels
-from pitwi.envs.tilemap.grids.by_examples import ByExamples
-from pitwi.envs.tilemap.grids.by_repeats import by_repeats, is_plain
-from pitwi.envs.tilemap.grids.extent import ALIKE, SAME_COLOUR, Extent
-from pitwi.envs.tilemap.grids.lattice import Lattice, colours, sprite_glimpses
-from pitwi.envs.tilemap.grids.rulers import MOST_CELLS
-from pitwi.envs.tilemap.grids.search import ASK, Grid, Search
 from pitwi.errors import PitwiError
+from pitwi.perception.grids.by_examples import ByExamples
+from pitwi.perception.grids.by_repeats import by_repeats, is_plain
+from pitwi.perception.grids.extent import ALIKE, SAME_COLOUR, Extent
+from pitwi.perception.grids.lattice import Lattice, colours, sprite_glimpses
+from pitwi.perception.grids.rulers import MAX_CELLS
+from pitwi.perception.grids.search import ASK, Grid, Search
 from pitwi.task import Legend, Scene, Task, grid_boxes
 
 
@@ -30,10 +30,10 @@ def frame_grid(pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collect
         walls: labels that cannot be walked on. Outer rows of them need not be told from a margin of their colour.
     """
     height, width = pixels.shape[:2]
-    if grid and not (0 < grid[0] <= min(height, MOST_CELLS) and 0 < grid[1] <= min(width, MOST_CELLS)):
+    if grid and not (0 < grid[0] <= min(height, MAX_CELLS) and 0 < grid[1] <= min(width, MAX_CELLS)):
         raise PitwiError(
             f"a grid of {grid[0]}x{grid[1]} does not fit: the picture is {height} pixels high and {width} wide, "
-            f"and the limit is {MOST_CELLS} cells a side"
+            f"and the limit is {MAX_CELLS} cells a side"
         )
     search = Search(pixels, grid)
     examples = [sprite for label in legend.labels for sprite in label.examples]

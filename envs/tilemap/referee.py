@@ -11,9 +11,9 @@ from pitwi.arrays import UNKNOWN, Bools, Ints, without_repeats
 from pitwi.envs.tilemap.domain import TileWorld
 from pitwi.looking import Looking, Unreadable
 from pitwi.plan_words import Notation
-from pitwi.planners.ends import Ends
-from pitwi.planners.grid import STEPS, actions, path_to, search
-from pitwi.planners.lazysp import NO_PATH
+from pitwi.planners.paths.ends import Ends
+from pitwi.planners.paths.grid import STEPS, actions, path_to, search
+from pitwi.planners.paths.lazysp import NO_PATH
 from pitwi.protocols import Finding, Variables, Verdict
 from pitwi.referee import Review
 from pitwi.ruling import judge

@@ -6,10 +6,10 @@ import numpy as np
 
 from pitwi.arrays import Floats
 from pitwi.errors import PitwiError
-from pitwi.readers.likeness import View, blemish, misplaced, thumbnail
+from pitwi.perception.readers.likeness import View, blemish, misplaced, thumbnail
 from pitwi.task import Scene
 
-MOST_SPRITES = 200
+MAX_SPRITES = 200
 NOISY, NOISY_SPOT = 12.0, 24.0  # the differences, overall and in one place, that scaling and JPEG may cause
 CLEAN = 0.5  # the difference that counts in a picture whose cells repeat exactly
 
@@ -33,15 +33,15 @@ def group_cells(scene: Scene) -> list[Group]:
         exact.setdefault((len(crop), crop.tobytes()), []).append(cell)
     sizes = scene.task.boxes[:, 2:] - scene.task.boxes[:, :2]
     view = View(*np.median(sizes, axis=0).astype(int).tolist()[::-1])
-    clean = len(exact) <= min(len(scene.task) * 0.6, MOST_SPRITES) and (sizes == sizes[0]).all() and _crisp(scene)
+    clean = len(exact) <= min(len(scene.task) * 0.6, MAX_SPRITES) and (sizes == sizes[0]).all() and _crisp(scene)
     groups: list[Group] = []
     for cells in exact.values():
         crop = scene.crop(cells[0])
         look = thumbnail(crop, view)
         if group := _nearest(groups, look, CLEAN if clean else NOISY):
             group.cells += cells
-        elif len(groups) == MOST_SPRITES:
-            raise PitwiError(f"the picture has over {MOST_SPRITES} different cells: is the grid right? Give --grid")
+        elif len(groups) == MAX_SPRITES:
+            raise PitwiError(f"the picture has over {MAX_SPRITES} different cells: is the grid right? Give --grid")
         else:
             groups.append(Group(cells, look[None] if clean else misplaced(crop, view), look.mean((0, 1))))
     return sorted(groups, key=lambda group: -len(group.cells))

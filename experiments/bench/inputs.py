@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pitwi import plugins
-from pitwi.agent import Agent
+from pitwi.agent import plugins
+from pitwi.agent.agent import Agent
 from pitwi.arrays import Ints
 from pitwi.envs.frozenlake.tiles import random_tiles
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from pitwi import plugins
-from pitwi.agent import Agent
+from pitwi.agent import plugins
+from pitwi.agent.agent import Agent
 from pitwi.experiments.bench.inputs import SEED
 
 WARM_UP = 3.0  # seconds, so that imports and compilation, which a process pays once, are not counted

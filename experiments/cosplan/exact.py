@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from pitwi.agent_settings import AgentSettings
+from pitwi.agent.assembly import make_reveal_operator
+from pitwi.agent.settings import AgentSettings
 from pitwi.arrays import UNKNOWN
-from pitwi.assembly import make_eye
-from pitwi.client import ModelClient
 from pitwi.domain import Strategy
 from pitwi.envs.cosplan.items import GOAL_UNMET, NO_ERROR, Problem, Steps
-from pitwi.legend_test import LegendTest, run_legend_test
 from pitwi.looking import Looking, Unreadable
-from pitwi.planners.repair import Quest, State, completions
+from pitwi.perception.legend_test import LegendTest, run_legend_test
+from pitwi.perception.reliability import Reliability
+from pitwi.planners.rules.repair import SearchProblem, State, completions
 from pitwi.protocols import Finding, Variables, Verdict
-from pitwi.reliability import Reliability
-from pitwi.ruling import Ruling, judge
+from pitwi.ruling import Validation, judge
 from pitwi.task import Legend
+from pitwi.vlm.client import ModelClient
 from pitwi.world import WorldModel
 
-MOST_PASSES = 6  # looks at every variable, while the labels contradict each other
+MAX_PASSES = 6  # looks at every variable, while the labels contradict each other
 
 
 class Sight:
@@ -29,7 +29,7 @@ class Sight:
 
     def __init__(self, settings: AgentSettings, model: ModelClient) -> None:
         self._settings = settings
-        self.eye = make_eye(settings, model)
+        self.operator = make_reveal_operator(settings, model)
         self._tests: dict[str, tuple[LegendTest, Reliability]] = {}
 
     def states(self, problem: Problem, rng: np.random.Generator) -> tuple[State, State]:
@@ -46,12 +46,12 @@ class Sight:
             needed = puzzle.needs(labels)
             if UNKNOWN in world.revealed[needed] or (states := puzzle.states(labels, problem.numbers)):
                 return needed
-            if (looks := world.looks[needed]).min() >= MOST_PASSES:
+            if (looks := world.looks[needed]).min() >= MAX_PASSES:
                 raise Unreadable("what the picture shows is no possible start and goal")
             return Finding(Verdict.LOOK_MORE, rests_on=needed[looks == looks.min()])
 
-        strategy = Strategy(rng, informed=True, tolerance=self._settings.tolerance, batch=self.eye.batch)
-        Looking(world, partial(self.eye.reveal, scene, world, rng=rng), strategy).settle(needs, lazily=False)
+        strategy = Strategy(rng, informed=True, tolerance=self._settings.tolerance, batch=self.operator.batch)
+        Looking(world, partial(self.operator.reveal, scene, world, rng=rng), strategy).settle(needs, lazily=False)
         assert states is not None
         return states
 
@@ -59,13 +59,13 @@ class Sight:
         """Each photo has a legend of its own. The first stands for all."""
         if (kind := " ".join(legend.names)) not in self._tests:
             given, reliability = self._settings, Reliability(len(legend))
-            with self.eye.model.meter.purpose("legend_test"):
+            with self.operator.model.meter.purpose("legend_test"):
                 test = run_legend_test(
-                    self.eye, legend, given.legend_test, reliability, rng, batch=given.batch, binding=True
+                    self.operator, legend, given.legend_test, reliability, rng, batch=given.batch, binding=True
                 )
             self._tests[kind] = test, reliability
         test, reliability = self._tests[kind]
-        self.eye.batch, self.eye.views = test.batch, test.views
+        self.operator.batch, self.operator.views = test.batch, test.views
         return reliability
 
     def dump(self) -> dict[str, Any]:
@@ -96,20 +96,20 @@ class Exact:
         return tuple(quest.plan(start) or ())
 
     @cached_property
-    def _ruling(self) -> Ruling[State]:
+    def _ruling(self) -> Validation[State]:
         return judge(*self._world(), self._problem.done, waste=self._problem.form == "correct")
 
-    def _world(self) -> tuple[Quest, State]:
+    def _world(self) -> tuple[SearchProblem, State]:
         if isinstance(self._seen, Unreadable):
             raise self._seen
         return self._seen
 
     @cached_property
-    def _seen(self) -> tuple[Quest, State] | Unreadable:
+    def _seen(self) -> tuple[SearchProblem, State] | Unreadable:
         problem = self._problem
         try:
             mechanics, start, goal = problem.stated or (problem.puzzle, *self._sight.states(problem, self._rng))
         except Unreadable as error:
             return error
         assert mechanics is not None
-        return Quest(mechanics, goal), start
+        return SearchProblem(mechanics, goal), start

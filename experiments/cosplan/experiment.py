@@ -8,9 +8,8 @@ import numpy as np
 from PIL import Image
 from pydantic import Field
 
-from pitwi.agent_settings import AgentSettings
-from pitwi.client import ModelClient
-from pitwi.costs import Cost
+from pitwi.agent.plugins import as_mapping
+from pitwi.agent.settings import AgentSettings
 from pitwi.envs.cosplan.generator import Generator, GeneratorSettings
 from pitwi.envs.cosplan.items import Item, Problem
 from pitwi.envs.cosplan.published import load_items
@@ -24,8 +23,9 @@ from pitwi.experiments.cosplan.sgi import IncrementalUpdates
 from pitwi.experiments.harness.experiment import Experiment, uncached
 from pitwi.experiments.harness.folder import Row, Run
 from pitwi.experiments.harness.tables import Table
-from pitwi.plugins import as_mapping
 from pitwi.settings import suggest
+from pitwi.vlm.client import ModelClient
+from pitwi.vlm.costs import Cost
 
 EPISODES = 100
 _AGENT_KEYS = ("model", "reader", "batch", "tolerance", "legend_test", "seed", "trial")
@@ -78,7 +78,7 @@ Find the wrong step among those already performed, and choose the option that co
         self.model = ModelClient(self._agent.model)
         self._sight = Sight(self._agent, self.model)
         self.settings = self.describe(values)
-        self._uses_model = given.method != "exact" or getattr(self._sight.eye.reader, "uses_model", False)
+        self._uses_model = given.method != "exact" or getattr(self._sight.operator.reader, "uses_model", False)
         if self._uses_model:
             self.model.require()
         else:

@@ -10,7 +10,7 @@ from pitwi.envs.cosplan.items import Item
 from pitwi.errors import BadReply
 from pitwi.experiments.cosplan.answering import Solver
 from pitwi.looking import Unreadable
-from pitwi.planners.repair import Quest
+from pitwi.planners.rules.repair import SearchProblem
 from pitwi.ruling import judge
 
 T = TypeVar("T")
@@ -71,7 +71,7 @@ class Sheet:
         mechanics, start, goal = self._item.problem.stated
         plan = self._ask(self._solver.write)
         self._answers["plan"] = plan and list(map(str, plan))
-        valid = plan is not None and judge(Quest(mechanics, goal), start, plan, waste=False).reaches_goal
+        valid = plan is not None and judge(SearchProblem(mechanics, goal), start, plan, waste=False).reaches_goal
         self.marks["step_completion"] = valid
 
     def _ask(self, question: Callable[[], T]) -> T | None:

@@ -7,14 +7,14 @@ from string import ascii_uppercase
 from typing import Any, TypeVar
 
 from pitwi.arrays import Pixels
-from pitwi.client import ModelClient
-from pitwi.costs import Cost
 from pitwi.envs.cosplan.items import GOAL_UNMET, NO_ERROR, Problem, Steps
 from pitwi.envs.cosplan.planbench import read_actions
 from pitwi.errors import BadReply
 from pitwi.experiments.cosplan.scene_graph import SCHEMA, SceneGraph
-from pitwi.messages import estimate_tokens
-from pitwi.replies import excerpt, parse_json, parse_option
+from pitwi.vlm.client import ModelClient
+from pitwi.vlm.costs import Cost
+from pitwi.vlm.messages import estimate_tokens
+from pitwi.vlm.replies import excerpt, parse_json, parse_option
 
 T = TypeVar("T")
 

@@ -6,10 +6,10 @@ from math import sqrt
 from statistics import NormalDist
 from typing import Any
 
-from pitwi.costs import Cost
 from pitwi.experiments.harness.folder import Row, Run
 from pitwi.experiments.harness.groups import group_runs
 from pitwi.experiments.harness.tables import Cell, Figure, Table, mean
+from pitwi.vlm.costs import Cost
 
 SHARES = {
     "step_completion": "Step completion",

@@ -32,7 +32,7 @@ from omegaconf.errors import OmegaConfBaseException
 from pitwi.errors import PitwiError
 from pitwi.settings import suggest
 
-MOST_JOBS = 10_000
+MAX_JOBS = 10_000
 PATHS = ("out", "library", "items")  # Their values may be file names, which Hydra's grammar would reject or retype.
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")  # Hydra's own names for `out`
 
@@ -140,8 +140,8 @@ class Composer:
             count *= len(axis)
             if len(axis) > 1 and not self.multirun:
                 raise PitwiError(f"{axis[0].key} has several values: write a list as [a,b]{self._or_sweep}")
-        if count > MOST_JOBS:
-            raise PitwiError(f"a sweep may have {MOST_JOBS:,} jobs, and this one has more")
+        if count > MAX_JOBS:
+            raise PitwiError(f"a sweep may have {MAX_JOBS:,} jobs, and this one has more")
         swept = {axis[0].key for axis in axes if len(axis) > 1}
         return [Order(choices, [choice for choice in choices if choice.key in swept]) for choices in product(*axes)]
 
@@ -194,7 +194,7 @@ class Composer:
         if not override.is_discrete_sweep():
             raise PitwiError(f"{key}: a sweep needs listed values or a range")
         texts = dict.fromkeys(
-            text for text, _ in zip(override.sweep_string_iterator(), range(MOST_JOBS + 1), strict=False)
+            text for text, _ in zip(override.sweep_string_iterator(), range(MAX_JOBS + 1), strict=False)
         )
         if not texts:
             raise PitwiError(f"{key}: the sweep has no values")

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pitwi.client import ModelClient
-from pitwi.costs import Cost
+from pitwi.agent.plugins import as_mapping
 from pitwi.experiments.harness.folder import Row, Run
 from pitwi.experiments.harness.tables import Table
-from pitwi.plugins import as_mapping
+from pitwi.vlm.client import ModelClient
+from pitwi.vlm.costs import Cost
 
 
 class Experiment(ABC):

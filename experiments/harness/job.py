@@ -9,13 +9,13 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from pitwi.client import ModelSettings
-from pitwi.costs import Cost
 from pitwi.errors import CapReached, PitwiError
 from pitwi.experiments.harness.experiment import Experiment
 from pitwi.experiments.harness.folder import RunFolder, locked
+from pitwi.vlm.client import ModelSettings
+from pitwi.vlm.costs import Cost
 
-LEAST_INTERVAL = 0.2  # seconds between the checkpoints of an offline run
+MIN_INTERVAL = 0.2  # seconds between the checkpoints of an offline run
 WORK_PER_CHECKPOINT = 40  # so that checkpoints take a fortieth of such a run at most
 
 
@@ -114,7 +114,7 @@ class _Job:
         self.folder.note_prompts(self.experiment.model.prompts)
         self.folder.checkpoint({"experiment": self.experiment.dump() if prepared else None, **self._bill()})
         self._saved = self.meter.total
-        self._due = time.monotonic() + max(LEAST_INTERVAL, WORK_PER_CHECKPOINT * (time.process_time() - began))
+        self._due = time.monotonic() + max(MIN_INTERVAL, WORK_PER_CHECKPOINT * (time.process_time() - began))
 
     def _close(self, complete: bool) -> None:
         self.experiment.finish(self.folder.path)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import reduce
 
-from pitwi.costs import Cost
 from pitwi.experiments.harness.tables import text
+from pitwi.vlm.costs import Cost
 
 
 def say(line: str) -> None:

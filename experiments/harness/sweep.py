@@ -15,7 +15,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pitwi.costs import Cost
 from pitwi.errors import PitwiError
 from pitwi.experiments.cli import one_line
 from pitwi.experiments.harness.experiment import Experiment
@@ -23,6 +22,7 @@ from pitwi.experiments.harness.folder import CHECKPOINT, RECORD, SUMMARY, SWEEP,
 from pitwi.experiments.harness.job import carry_out, folder_of
 from pitwi.experiments.harness.screen import announce, progress_bar, say
 from pitwi.storage import write_atomically, write_json
+from pitwi.vlm.costs import Cost
 
 POLL = 0.2  # seconds
 

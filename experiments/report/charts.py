@@ -16,7 +16,7 @@ from pitwi.arrays import Floats
 from pitwi.experiments.harness.tables import Figure, text
 
 SMOOTHING = 2.0  # episodes: the Gaussian's sigma in the paper's Figure 2
-MOST_SERIES, PANELS_A_ROW = 12, 3
+MAX_SERIES, PANELS_A_ROW = 12, 3
 METHOD_COLOURS = {
     "no_inference": "#6b7280",
     "no_reweight": "#e69f00",
@@ -109,13 +109,13 @@ def _chart(
         warnings.filterwarnings("ignore", "Glyph .* missing")
         canvas = Canvas((4.2 * columns if columns > 1 else 7, 4 * rows), layout="constrained")
         for number, (title, all_series) in enumerate(panels.items(), 1):
-            axes, shown = canvas.add_subplot(rows, columns, number), all_series[:MOST_SERIES]
+            axes, shown = canvas.add_subplot(rows, columns, number), all_series[:MAX_SERIES]
             labels = [text(series.label)[:70] for series in shown]
             spare = cycle(c for c in COLOURS if c not in [METHOD_COLOURS.get(label) for label in labels])
             for series, marker in zip(shown, cycle("oDs^vP")):
                 draw(axes, series, METHOD_COLOURS.get(series.label) or next(spare), marker)
             frame(axes)
-            more = f" (the first {MOST_SERIES} of {len(all_series)})" if len(all_series) > MOST_SERIES else ""
+            more = f" (the first {MAX_SERIES} of {len(all_series)})" if len(all_series) > MAX_SERIES else ""
             axes.set_title(text(title)[:40] + more, pad=12)
             across = max(1, min(3, (40 if columns > 1 else 70) // (max(map(len, labels)) + 1)))
             axes.legend(axes.lines, labels, loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=across, fontsize=8.5)

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pitwi.costs import Cost
 from pitwi.errors import PitwiError
 from pitwi.experiments.harness.folder import RECORD, Row, Run
 from pitwi.experiments.harness.groups import group_runs
 from pitwi.experiments.report.charts import Series
 from pitwi.experiments.run import scoring
 from pitwi.experiments.run.comparison import figure, variant
+from pitwi.vlm.costs import Cost
 
 BRIEF = ("episode", "success", "reason", "risk", "reveals")
 

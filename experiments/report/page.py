@@ -13,7 +13,7 @@ from pitwi.experiments.harness.groups import in_order
 from pitwi.experiments.harness.sweep import slug
 from pitwi.experiments.harness.tables import Cell, Table, text
 from pitwi.experiments.report import charts
-from pitwi.experiments.report.exhibits import Patterns, Replays, data_uri
+from pitwi.experiments.report.assets import Patterns, Replays, data_uri
 from pitwi.experiments.report.gather import Played, find_runs, methods_of, panels_of, read_episodes, reading
 from pitwi.storage import write_atomically
 
@@ -21,7 +21,7 @@ KINDS = {
     "run": "pitwi.experiments.run.experiment:RunExperiment",
     "cosplan": "pitwi.experiments.cosplan.experiment:CosplanExperiment",
 }
-MOST_FAILURES, MOST_PANELS = 1500, 9  # on the page; failures.csv has them all
+MAX_FAILURES, MAX_PANELS = 1500, 9  # on the page; failures.csv has them all
 
 
 def write_report(folder: Path) -> Path:
@@ -32,7 +32,7 @@ def write_report(folder: Path) -> Path:
     with reading(folder):
         tables = [table for kind in KINDS for table in _tables(kind, played)]
         methods = methods_of([entry for entry in played if entry.run.kind == "run"])
-        panels = dict(islice(panels_of(methods).items(), MOST_PANELS))
+        panels = dict(islice(panels_of(methods).items(), MAX_PANELS))
         replays = Replays(methods)
         failures = _failures(played, folder, replays)
         drawn = {
@@ -57,7 +57,7 @@ def write_report(folder: Path) -> Path:
         charts=drawn,
         patterns=Patterns(methods),
         replays={"episodes": replays.episodes, "shared": replays.shared},
-        failures=sorted(failures, key=lambda failure: failure["replay"] is None)[:MOST_FAILURES],
+        failures=sorted(failures, key=lambda failure: failure["replay"] is None)[:MAX_FAILURES],
         failed=len(failures),
     )
     for table in tables:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import yaml
 
-from pitwi.client import ModelClient
 from pitwi.errors import PitwiError
 from pitwi.experiments.harness.composing import Composer, hydra_errors, parse_arguments
 from pitwi.experiments.harness.folder import Run, read, refuse_changes, stamped
@@ -21,6 +20,7 @@ from pitwi.experiments.reproduce.study import Arm, Outcome, Study
 from pitwi.experiments.run.comparison import reader_of
 from pitwi.experiments.run.experiment import RunExperiment
 from pitwi.storage import write_atomically, write_json
+from pitwi.vlm.client import ModelClient
 
 PROTOCOL = "protocol.json"
 USAGE = f"""\

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
-from pitwi.client import ModelSettings
 from pitwi.experiments.harness.experiment import uncached
 from pitwi.experiments.harness.folder import LIBRARY
 from pitwi.experiments.harness.job import without_limits
@@ -13,6 +12,7 @@ from pitwi.experiments.harness.sweep import Job, digest, slug
 from pitwi.experiments.reproduce.studies import CRAFTER, DOMAINS, MAIN, STUDIES
 from pitwi.experiments.reproduce.study import Arm
 from pitwi.settings import Settings, suggest
+from pitwi.vlm.client import ModelSettings
 
 QUICK = {"trials": 1, "episodes": 15, "crafter_episodes": 6}
 MAIN_FOLDER, OTHER_FOLDER, LIBRARIES = "table2", "further", "libraries"

@@ -6,6 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from pitwi.agent.methods import FRUGAL
 from pitwi.envs.frozenlake.tiles import STANDARD, random_tiles
 from pitwi.experiments.reproduce import published
 from pitwi.experiments.reproduce.columns import (
@@ -20,7 +21,6 @@ from pitwi.experiments.reproduce.columns import (
     tokens,
 )
 from pitwi.experiments.reproduce.study import Arm, Study
-from pitwi.methods import FRUGAL
 
 LAKE, CRAFTER, CUBE = DOMAINS = ("frozenlake", "crafter", "cube")
 OURS = ("verified", "frugal")

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from pitwi import plugins
-from pitwi.agent import Agent
-from pitwi.assembly import make_steering
-from pitwi.costs import Cost
+from pitwi.agent import plugins
+from pitwi.agent.agent import Agent
+from pitwi.agent.assembly import make_controller_spec
+from pitwi.agent.estimates import estimate
 from pitwi.domain import Benchmark, Strategy
 from pitwi.errors import PitwiError
-from pitwi.estimates import estimate
 from pitwi.experiments.harness.experiment import Experiment
 from pitwi.experiments.harness.folder import LIBRARY, Row, Run
 from pitwi.experiments.harness.tables import Table
 from pitwi.experiments.run import replays, scoring
 from pitwi.experiments.run.comparison import comparison
 from pitwi.experiments.run.settings import NAMED_PARTS, RunSettings
+from pitwi.vlm.costs import Cost
 
 USAGE = """\
 Run a method on generated worlds, replay each plan, and print what it cost.
@@ -130,11 +130,11 @@ class RunExperiment(Experiment):
 
     def _check_controller(self) -> None:
         """The agent would meet a controller's mistaken settings only in its first episode."""
-        steering = make_steering(self._given, self._method)
-        if steering.plugin is not None:
-            plugins.build("controller", steering.plugin)
-        if steering.settings:
-            strategy = Strategy(np.random.default_rng(0), steering.informed, settings=steering.settings)
+        controller_spec = make_controller_spec(self._given, self._method)
+        if controller_spec.plugin is not None:
+            plugins.build("controller", controller_spec.plugin)
+        if controller_spec.settings:
+            strategy = Strategy(np.random.default_rng(0), controller_spec.informed, settings=controller_spec.settings)
             self._agent.domain.parts(self._benchmark.instance(self._given.seed, 0).scene.task, strategy)
 
 

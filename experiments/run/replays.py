@@ -8,20 +8,20 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pitwi.agent import Result
+from pitwi.agent.agent import Result
 from pitwi.arrays import Pixels
 from pitwi.domain import Domain, Instance
 from pitwi.experiments.harness.folder import stamped
 from pitwi.storage import write_atomically
 
 FOLDER, LEGEND = "replays", "legend.json"
-EVERY, MOST_FAILURES = 50, 20
+EVERY, MAX_FAILURES = 50, 20
 PICTURE_SIDE, SPRITE_SIDE = 1024, 48  # the most pixels
 
 
 def is_kept(episode: int, episodes: int, failure: int) -> bool:
     """The first, the last and a few between, and the first failures. `failure` counts from 1, and is 0 for none."""
-    return episode % max(EVERY, episodes // 10) == 0 or episode == episodes - 1 or 0 < failure <= MOST_FAILURES
+    return episode % max(EVERY, episodes // 10) == 0 or episode == episodes - 1 or 0 < failure <= MAX_FAILURES
 
 
 def path(folder: Path, episode: int) -> Path:

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from pitwi.agent import Result
+from pitwi.agent.agent import Result
 from pitwi.arrays import UNKNOWN
-from pitwi.costs import Cost
 from pitwi.domain import Instance
 from pitwi.experiments.harness.folder import Row
+from pitwi.vlm.costs import Cost
 
 PURPOSES = ("perception", "proposal")
 

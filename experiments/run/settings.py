@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import Field, model_validator
 
-from pitwi.agent_settings import AgentSettings
+from pitwi.agent.plugins import as_mapping
+from pitwi.agent.settings import AgentSettings
 from pitwi.experiments.harness.experiment import uncached
-from pitwi.plugins import as_mapping
 
 NAMED_PARTS = ("domain", "reader", "proposer")  # those with a default name
 

@@ -28,7 +28,7 @@ from pitwi.planners.crafting.rules import (
 from pitwi.planners.crafting.terrain import LEAN_ORDER, LIQUIDS, Routes, limit, passable, stages
 
 STATIONS = ("place_table", "place_furnace")
-MOST_SITES = 48  # tried for one station
+MAX_SITES = 48  # tried for one station
 _TURNS = {direction: action for action, direction in MOVES.items()}
 _EFFORT = np.ones(len(LABELS) + 1)  # about the actions that it takes to enter a cell
 _EFFORT[list(YIELDS)], _EFFORT[WATER], _EFFORT[LAVA] = 2.5, 5, 30
@@ -87,7 +87,7 @@ def _complete(play: Play) -> Play | None:
                 continue
             _supply(play, task)
             if task in STATIONS:
-                return next(filter(None, map(_complete, islice(_builds(play, task), MOST_SITES))), None)
+                return next(filter(None, map(_complete, islice(_builds(play, task), MAX_SITES))), None)
             if task == "place_stone":
                 _place_stone(play)
             elif task in RECIPES:
@@ -140,7 +140,7 @@ def _builds(play: Play, task: str) -> Iterator[Play]:
     routes = _routes(game)
     stands = _beside(game, (TABLE,) if task == "place_furnace" else ()).ravel()
     distance = np.where(stands, routes.distance, np.inf)
-    for stand in np.argsort(distance, kind="stable")[: min(np.isfinite(distance).sum(), MOST_SITES)].tolist():
+    for stand in np.argsort(distance, kind="stable")[: min(np.isfinite(distance).sum(), MAX_SITES)].tolist():
         there = play.copy()
         with suppress(_Stuck):
             for cell in routes.to(stand):

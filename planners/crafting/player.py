@@ -13,7 +13,7 @@ from pitwi.protocols import LOOK_MORE, Finding, Predictor, Variables, Verdict
 from pitwi.task import Task
 from pitwi.world import Reading, WorldModel
 
-MOST_UNREADABLE = 16  # cells that our controller steers clear of before it refuses the picture
+MAX_UNREADABLE = 16  # cells that our controller steers clear of before it refuses the picture
 PACE = 400  # From twice this many reveals on, rounds grow, which keeps a search of the whole map near linear.
 
 Step = list[int] | Finding
@@ -67,7 +67,7 @@ class PlayerSearch:
         """Unreadable cells get other views. Our controller then avoids them, unless there are many."""
         cells = sorted(self._unreadable)
         again = [variable for variable in cells if world.looks[variable] < TRIES]
-        return again or (cells if len(cells) > MOST_UNREADABLE * self.strategy.informed else [])
+        return again or (cells if len(cells) > MAX_UNREADABLE * self.strategy.informed else [])
 
     def _passes(self, world: WorldModel) -> int:
         """The looks after which a cell is trusted not to hide what is sought."""

@@ -12,7 +12,7 @@ from pitwi.settings import Settings
 
 PRIORITY = (DIAMOND, IRON, COAL, STONE, TREE)  # The deepest first: the others tend to turn up on the way to it.
 KNOWN_STEP = 0.02  # The price in reveals of a step over known ground, which keeps plans short.
-LEAST_CHANCE = 1e-6
+MIN_CHANCE = 1e-6
 
 
 class ProbingSettings(Settings):
@@ -99,7 +99,7 @@ def probe(
     Returns `None` if no look can help.
     """
     labels = outlook.grid.ravel()
-    chance = np.maximum(outlook.chances[:, goal.material], LEAST_CHANCE) * outlook.fresh
+    chance = np.maximum(outlook.chances[:, goal.material], MIN_CHANCE) * outlook.fresh
     distance = np.minimum(routes.distance, 1e9)
     with np.errstate(divide="ignore"):
         effort = (1 + settings.far * distance * outlook.novelty) / (chance * _appeal(outlook, goal, settings))

@@ -15,7 +15,7 @@ LABELS = (
 WATER, GRASS, STONE, PATH, SAND, TREE, LAVA, COAL, IRON, DIAMOND, TABLE, FURNACE, PLAYER = range(len(LABELS))
 GROUND = (GRASS, PATH, SAND, PLAYER)  # The player hides the cell beneath, which must be one of the other three.
 EDGE = -2  # in place of a label, beyond the map
-MOST_HELD = 9
+MAX_HELD = 9
 
 Cell = tuple[int, int]  # row, column
 
@@ -144,7 +144,7 @@ class Game:
         return None
 
     def _gain(self, item: str) -> None:
-        self.inventory[item] = min(self.inventory[item] + 1, MOST_HELD)
+        self.inventory[item] = min(self.inventory[item] + 1, MAX_HELD)
 
     def _name(self, cell: Cell) -> str:
         if (material := self.at(cell)) == EDGE:

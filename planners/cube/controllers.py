@@ -37,7 +37,7 @@ class RandomStickers:
         return solve(world.labels)
 
 
-class TellingStickers(RandomStickers):
+class MaxEntropyController(RandomStickers):
     """Read the most uncertain sticker until the whole cube is sure within the risk; at risk 0, read them all.
 
     Legality only validates and mends. If the believed cube is illegal, every sticker is read, and then those

@@ -15,7 +15,7 @@ import pytest
 from screenshots import draw, is_best, sprites, write_domain
 
 import pitwi
-from pitwi import plugins
+from pitwi.agent import plugins
 from pitwi.conformance import DomainError
 from pitwi.envs.crafter.benchmark import CrafterBenchmark
 from pitwi.experiments.cli import main
@@ -27,7 +27,7 @@ ROWS = ["S..#", ".#..", "..#G"]
 
 PLUGINS = """
 from pitwi.arrays import UNKNOWN
-from pitwi.readers.legend import LegendReader
+from pitwi.perception.readers.legend import LegendReader
 
 USED = set()
 

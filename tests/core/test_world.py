@@ -3,7 +3,7 @@ import pytest
 from worlds import lake_scene
 
 from pitwi.arrays import UNKNOWN
-from pitwi.reliability import Reliability
+from pitwi.perception.reliability import Reliability
 from pitwi.world import Reading, WorldModel
 
 ICE, HOLE = 0, 1

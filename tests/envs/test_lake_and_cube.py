@@ -3,7 +3,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from worlds import instance
 
-from pitwi import Agent, PitwiError, plugins
+from pitwi import Agent, PitwiError
+from pitwi.agent import plugins
 from pitwi.envs.cube.env import CubeEnv
 from pitwi.envs.frozenlake.env import LakeEnv
 from pitwi.envs.frozenlake.tiles import STANDARD, random_tiles

@@ -10,7 +10,7 @@ from pitwi.envs.crafter.benchmark import CrafterBenchmark
 from pitwi.envs.cube.benchmark import CubeBenchmark
 from pitwi.envs.frozenlake.benchmark import LakeBenchmark
 from pitwi.envs.frozenlake.drawing import sprites
-from pitwi.planners.grid import STEPS
+from pitwi.planners.paths.grid import STEPS
 
 
 def lake(*rows):

@@ -7,7 +7,7 @@ import pytest
 from commands import TOY, load, pitwi, rows
 from toy_benchmark import FLOOR, REASON
 
-from pitwi.experiments.report import exhibits
+from pitwi.experiments.report import assets
 
 OFFLINE = [
     "--disable-gpu",
@@ -92,7 +92,7 @@ def test_replays_keep_to_their_budget_and_every_method_gets_one_first(sweep, tmp
 
     shutil.copytree(sweep, tmp_path, dirs_exist_ok=True)
     budget = len(json.dumps(replays(sweep), separators=(",", ":"))) * 2 // 3
-    monkeypatch.setattr(exhibits, "REPLAY_BYTES", budget)
+    monkeypatch.setattr(assets, "REPLAY_BYTES", budget)
     pitwi("report", tmp_path)
     assert len(json.dumps(replays(tmp_path), separators=(",", ":"))) <= budget + 100
     assert len({episode["method"] for episode in replays(tmp_path)["episodes"]}) == 3

@@ -28,7 +28,7 @@ def played(monkeypatch):
 
     episodes, original = Episodes(), RunExperiment.play
     monkeypatch.setattr(RunExperiment, "play", play)
-    monkeypatch.setattr(job, "LEAST_INTERVAL", 0)
+    monkeypatch.setattr(job, "MIN_INTERVAL", 0)
     monkeypatch.setattr(job, "WORK_PER_CHECKPOINT", 0)
     return episodes
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from pitwi import Agent, PitwiError, plugins
+from pitwi import Agent, PitwiError
+from pitwi.agent import plugins
 
 pytestmark = pytest.mark.model
 SEED, EPISODES = 0, 3

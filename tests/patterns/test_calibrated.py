@@ -10,7 +10,7 @@ from pitwi import Agent, Scene
 from pitwi.envs.cube.drawing import PALETTE, draw_net
 from pitwi.envs.frozenlake.tiles import STANDARD, random_tiles
 from pitwi.envs.tilemap.domain import TileWorld
-from pitwi.patterns.laws import each_once
+from pitwi.patterns.calibrated.permutations import each_once
 from pitwi.protocols import Claim
 from pitwi.world import Reading, WorldModel
 

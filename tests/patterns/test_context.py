@@ -6,9 +6,9 @@ from crafter_maps import parse, scene
 
 from pitwi import Agent, PitwiError
 from pitwi.envs.crafter.benchmark import CrafterBenchmark
-from pitwi.patterns.context import ContextLibrary, ContextSettings
-from pitwi.patterns.context_features import KERNELS, replayed
-from pitwi.patterns.context_model import Network, fit_hosts
+from pitwi.patterns.context.features import KERNELS, replayed
+from pitwi.patterns.context.library import ContextLibrary, ContextSettings
+from pitwi.patterns.context.network import Network, fit_hosts
 from pitwi.planners.crafting.rules import COAL, GRASS, SAND, WATER
 from pitwi.world import Reading, WorldModel
 

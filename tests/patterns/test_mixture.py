@@ -8,9 +8,9 @@ from worlds import failures, lake_scene, mean_reveals, play
 from pitwi import Agent
 from pitwi.arrays import UNKNOWN
 from pitwi.envs.frozenlake.tiles import STANDARD
-from pitwi.patterns.experts import Experts
-from pitwi.patterns.masking import mask
-from pitwi.patterns.reweighting import Objective, reweight
+from pitwi.patterns.mixture.experts import Experts
+from pitwi.patterns.mixture.masking import mask
+from pitwi.patterns.mixture.reweighting import Objective, reweight
 from pitwi.patterns.shapes import Corner, Cross, Tile
 from pitwi.planners.cube.geometry import CORNERS
 from pitwi.world import Reading, WorldModel

@@ -7,11 +7,12 @@ from fakes import FakeServer, colour_legend, reply, script
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pitwi import Agent, plugins
+from pitwi import Agent
+from pitwi.agent import plugins
 from pitwi.arrays import UNKNOWN
-from pitwi.patterns.sampling import tile_minimaps, window_minimaps, window_starts
+from pitwi.patterns.mixture.sampling import tile_minimaps, window_minimaps, window_starts
+from pitwi.patterns.mixture.vlm_proposer import VlmProposer
 from pitwi.patterns.shapes import Brief, Corner, Cross, Memory, Tile
-from pitwi.patterns.vlm_proposer import VlmProposer
 
 LEGEND = colour_legend()
 GOOD = {"cells": [["red", "Green"], ["blue", "white"]]}

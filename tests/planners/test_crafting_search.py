@@ -7,7 +7,7 @@ from pitwi.arrays import UNKNOWN
 from pitwi.envs.crafter.benchmark import CrafterBenchmark
 from pitwi.envs.crafter.game import replay
 from pitwi.envs.crafter.plain import side_by_side
-from pitwi.patterns.context_model import Network
+from pitwi.patterns.context.network import Network
 from pitwi.planners.crafting.planner import finish, opening
 from pitwi.planners.crafting.rules import DIAMOND, GRASS, LAVA, PLAYER, STONE
 

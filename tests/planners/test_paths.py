@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from worlds import failures, lake_domain, lake_scene, play
 
 from pitwi import Agent
-from pitwi.planners.grid import STEPS, search, traffic
+from pitwi.planners.paths.grid import STEPS, search, traffic
 
 METHODS = ["no_inference", "verified", "frugal"]
 

@@ -5,7 +5,7 @@ import networkx as nx
 import pytest
 
 from pitwi.envs.cosplan import blocks, maze, planbench, shuffle, tabletop
-from pitwi.planners.repair import Quest, completions
+from pitwi.planners.rules.repair import SearchProblem, completions
 from pitwi.ruling import judge
 
 TOWER = {("on", "a", "b"), ("ontable", "b"), ("ontable", "c"), ("ontable", "d"), ("handempty",)}
@@ -30,7 +30,7 @@ def test_plans_are_as_short_as_breadth_first_search_finds(name):
             graph.add_edge(state, after)
     rng = Random(100)
     for goal in rng.sample(fringe, 3):
-        far, quest = nx.shortest_path_length(graph, goal), Quest(mechanics, goal)
+        far, quest = nx.shortest_path_length(graph, goal), SearchProblem(mechanics, goal)
         assert all(mechanics.estimate(state, goal) <= far[state] for state in fringe)
         for start in rng.sample(fringe, 4):
             ruling = judge(quest, start, plan := quest.plan(start))
@@ -39,6 +39,6 @@ def test_plans_are_as_short_as_breadth_first_search_finds(name):
 
 def test_an_illegal_step_must_be_reversed_first():
     move, start = blocks.Move, ((0,), (1,), ())
-    quest, done = Quest(blocks.Blocks(), ((), (1,), (0,))), [move(0, 0, 5)]
+    quest, done = SearchProblem(blocks.Blocks(), ((), (1,), (0,))), [move(0, 0, 5)]
     options = [[move(0, 0, 2)], [move(0, 5, 2)], [move(0, 5, 0), move(0, 0, 1)], [move(0, 5, 0), move(0, 0, 2)]]
     assert completions(quest, start, done, judge(quest, start, done), options, cut=False) == [3]

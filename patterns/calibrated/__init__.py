@@ -1,0 +1,1 @@
+"""Our predictor for tiles and cubies: a posterior over learned tuples."""

@@ -1,0 +1,79 @@
+"""Sets of tuples in a library file."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
+
+from pitwi.errors import PitwiError
+from pitwi.patterns.calibrated.permutations import MAX_GROUPS, PermutationConstraints
+from pitwi.patterns.calibrated.tuples import Family, TupleSet
+from pitwi.patterns.stored import Cells, from_cells, to_cells
+from pitwi.settings import Settings
+from pitwi.task import Legend
+
+
+class _Pattern(Settings):
+    family: str
+    cells: Cells
+    weight: float = Field(1.0, gt=0, le=1e12)
+    sightings: NonNegativeFloat = 1.0
+    confirmed: list[NonNegativeFloat] | None = None
+    member: bool = False
+
+
+class _Family(Settings):
+    labels_read: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+    audited: NonNegativeInt = 0
+    once: NonNegativeInt = 0
+    turn_sum: NonNegativeInt = 0
+    same_sum: NonNegativeInt = 0
+
+
+class _File(Settings):
+    patterns: list[_Pattern] = Field(max_length=3000)
+    families: dict[str, _Family] = Field(default_factory=dict)
+    memory: Any = None
+
+
+def dump_sets(sets: Sequence[TupleSet], legend: Legend) -> dict[str, Any]:
+    patterns = []
+    families: dict[str, dict[str, Any]] = {}
+    for known in sets:
+        family = known.family
+        families[family.name] = {"labels_read": dict(zip(legend.names, known.label_counts.tolist(), strict=True))}
+        families[family.name] |= asdict(known.laws) if family.turns else {"audited": known.audited}
+        for index, labels in enumerate(known.tuples):
+            pattern = {
+                "family": family.name,
+                "cells": to_cells(labels, family.layout, legend),
+                "weight": float(known.weights[index]),
+                "sightings": float(known.sightings[index]),
+                "confirmed": known.confirmed[index].tolist(),
+            }
+            patterns.append(pattern | ({"member": bool(known.members[index])} if family.turns else {}))
+    return {"patterns": patterns, "families": families}
+
+
+def load_sets(state: dict[str, Any], families: Sequence[Family], legend: Legend) -> list[TupleSet]:
+    stored = _File.parse(state)
+    sets = {family.name: TupleSet(family, len(legend)) for family in families}
+    for number, pattern in enumerate(stored.patterns):
+        if pattern.family not in sets:
+            raise PitwiError(f"patterns.{number}.family: expected one of: {', '.join(sets)}")
+        known = sets[pattern.family]
+        known.add(np.array(from_cells(pattern.cells, known.family.layout, legend)))
+        known.weights[-1], known.sightings[-1] = pattern.weight, pattern.sightings
+        known.members[-1] = pattern.member and known.family.turns and known.members.sum() < MAX_GROUPS
+        if pattern.confirmed is not None:
+            if len(pattern.confirmed) != known.family.places:
+                raise PitwiError(f"patterns.{number}.confirmed: expected {known.family.places} numbers")
+            known.confirmed[-1] = pattern.confirmed
+    for name, known in sets.items():
+        record = stored.families.get(name, _Family())
+        known.label_counts = np.array([record.labels_read.get(label, 0.0) for label in legend.names])
+        known.audited = record.audited
+        known.laws = PermutationConstraints(record.once, record.turn_sum % len(known.family.rotations), record.same_sum)
+    return list(sets.values())

@@ -1,0 +1,1 @@
+"""Our predictor for maps without tiles: label probabilities from a cell's surroundings."""

@@ -1,0 +1,1 @@
+"""The paper's predictor: a gated mixture of experts."""

@@ -1,0 +1,1 @@
+"""The agent and its assembly: settings, methods, plugins and the whole-picture baselines."""

@@ -1,0 +1,88 @@
+"""The lattices that a picture's edges propose, and the search for the best of them under some score."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+
+import numpy as np
+
+from pitwi.arrays import Floats, Ints, Pixels
+from pitwi.perception.grids.lattice import Canvas, Lattice
+from pitwi.perception.grids.margins import map_window
+from pitwi.perception.grids.rulers import Axis, GridAxis
+
+Grid = tuple[int, int]
+Score = Callable[[Lattice], float]
+"""A logarithm, and the lower the better."""
+Families = list[list[GridAxis]]
+"""Along one axis, the rulers of each likely pitch."""
+
+ANCHORS = 36  # places along each axis at which a lattice is judged
+LIKELIEST = 6  # pitches along each axis that are tried for cells that are not square
+TIE = 0.2  # Lattices whose score is this near to the best fit as well as it does.
+ASK = "give --grid ROWSxCOLS"
+
+
+class Search:
+    """What the edges of one picture say, whatever its legend.
+
+    Attributes:
+        window: (2, 2) the rows and the columns of pixels that are left without the sure margins.
+        anchors: (anchors, 2) the points (y, x) whose cells stand for all.
+        families: the candidates for the rows, and for the columns.
+    """
+
+    def __init__(self, pixels: Pixels, grid: Grid | None) -> None:
+        self.canvas, self.window = Canvas(pixels), map_window(pixels)
+        self.axes = rows, columns = Axis(pixels.swapaxes(0, 1), self.window[::-1]), Axis(pixels, self.window)
+        self.anchors = np.concatenate([rows.anchors(ANCHORS)[:, ::-1], columns.anchors(ANCHORS)])
+        pitches = [axis.pitches() for axis in self.axes]
+        self.families: list[Families] = []
+        for k, axis in enumerate(self.axes):
+            own = pitches[k]
+            borrowed = [p for p in pitches[1 - k][:6] if all(abs(p - q) > 0.02 * p for q in own) and p <= axis.length]
+            laid = [axis.rulers(pitch) for pitch in own + borrowed]
+            # A few cells may not repeat enough to show their pitch.
+            length = float(np.ptp(self.window[k]))
+            few = [n for n in range(1, 9) if n < 4 or all(abs(length / n - p) > 0.02 * p for p in own + borrowed)]
+            laid += [axis.spanning(count) for count in ([grid[k]] if grid else few)]
+            self.families.append([rulers for rulers in laid if rulers])
+
+    def limits(self, lattice: Lattice) -> Ints:
+        """(2, 2): the box of cells that lie in the picture."""
+        return np.array([ruler.limits(axis.length) for ruler, axis in zip(lattice, self.axes, strict=True)])
+
+    def in_window(self, lattice: Lattice) -> Floats:
+        """(2, 2): the window, measured in cells."""
+        return np.array([(ends - r.origin) / r.pitch for r, ends in zip(lattice, self.window, strict=True)])
+
+    def flush(self, lattice: Lattice) -> Ints:
+        """(2, 2): the box of cells that fill the window. It is empty along an axis where they do not fit it exactly."""
+        cells = self.in_window(lattice)
+        return cells.round().astype(int) * (np.abs(cells - cells.round()) < 0.13).all(1, keepdims=True)
+
+
+def best(families: Sequence[Families], score: Score) -> list[Lattice]:
+    """The lattices that tie for the lowest score, coarsest first: halving a cell of one colour also fits."""
+
+    def first(pair: tuple[list[GridAxis], ...]) -> Lattice:
+        return Lattice(pair[0][0], pair[1][0])
+
+    square = [pair for pair in product(*families) if first(pair).square]
+    oblong = [pair for pair in product(*(laid[:LIKELIEST] + laid[-8:] for laid in families)) if not first(pair).square]
+    oblong.sort(key=lambda pair: score(first(pair)))
+    found = []
+    for rows, columns in [*oblong[:4], *square, *product(*(laid[:1] + laid[-1:] for laid in families))]:
+        lattice = first((rows, columns))
+        for _ in range(2):
+            lattice = least([Lattice(ruler, lattice.columns) for ruler in rows], score)
+            lattice = least([Lattice(lattice.rows, ruler) for ruler in columns], score)
+        found.append(lattice)
+    lowest = min(map(score, found), default=np.inf)
+    tied = {lattice for lattice in found if score(lattice) < lowest + TIE}
+    return sorted(tied, key=lambda lattice: (-round(np.log(lattice.area) * 4), score(lattice), lattice))
+
+
+def least(lattices: list[Lattice], score: Score) -> Lattice:
+    """The first lattice that no later one clearly beats."""
+    scores = np.array([score(lattice) for lattice in lattices])
+    return lattices[int((scores <= scores.min() + 0.03).argmax())]

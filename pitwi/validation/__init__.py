@@ -1,0 +1,1 @@
+"""Reading plans from text, and checking them against a picture."""

@@ -1,0 +1,1 @@
+"""The client of a vision-language model: endpoints, messages, replies and costs."""

@@ -1,0 +1,1 @@
+"""Shortest paths on tile maps."""

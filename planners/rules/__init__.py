@@ -1,0 +1,1 @@
+"""Shortest plans for any `Rules`."""
