@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Floats, Ints
+from pitwi.arrays import UNKNOWN, Bools, Floats, Ints
 from pitwi.perception.reliability import Reliability
 from pitwi.task import Task
 
+MAX_USEFUL_LOOKS = 12  # Further looks at one crop are taken to tell nothing.
 SUSPECTED_RATE = 0.02  # The least error rate assumed for the rest of an episode once two readings disagree.
 
 
@@ -32,17 +33,26 @@ class Imputation(NamedTuple):
 class WorldModel:
     """Every reading of an episode, the facts that follow from them, and the facts imputed by patterns.
 
+    Args:
+        lookalikes: (variables,) each variable's group. A reading of one member is a reading of all.
+
     Attributes:
+        groups: (variables,) the groups of look-alikes. By default each variable is its own.
         revealed: (variables,) the label that the readings favour, or `UNKNOWN`. Given facts count as revealed.
         imputed: (variables,) the predictor's current labels, or `UNKNOWN`.
         evidence: (variables, labels) log-likelihood of the readings under each label.
-        looks: (variables,) reveals so far, unreadable ones included.
+        looks: (variables,) reveals of the variable itself so far, unreadable ones included.
         changes: the variables whose evidence changed, in order. Parts that update incrementally keep their
             place in this list.
     """
 
-    def __init__(self, task: Task, reliability: Reliability | None = None) -> None:
+    def __init__(self, task: Task, reliability: Reliability | None = None, lookalikes: Ints | None = None) -> None:
         self.task = task
+        self.groups: Ints = np.arange(len(task)) if lookalikes is None else np.asarray(lookalikes)
+        self._by_group = np.argsort(self.groups, kind="stable")
+        self._starts = np.concatenate([[0], np.cumsum(np.bincount(self.groups))])
+        self._group_looks = np.zeros(len(self._starts) - 1, int)
+        self._settled = np.zeros(len(task), bool)
         self.readings: list[Reading] = []
         self.imputations: list[Imputation] = []
         self.changes: list[int] = []
@@ -69,6 +79,7 @@ class WorldModel:
         for reading in readings:
             self.readings.append(reading)
             self.looks[reading.variable] += 1
+            self._group_looks[self.groups[reading.variable]] += 1
             if reading.label == UNKNOWN:
                 continue
             disagrees = self.revealed[reading.variable] not in (UNKNOWN, reading.label)
@@ -86,7 +97,7 @@ class WorldModel:
     def settle(self, labels: Mapping[int, int]) -> None:
         """Put labels beyond doubt, by variable: those given, or those that the world's rules have mended."""
         for variable, label in labels.items():
-            self.revealed[variable] = label
+            self.revealed[variable], self._settled[variable] = label, True
             self.evidence[variable] = np.where(np.arange(len(self.task.legend)) == label, 0.0, -100.0)
             self.changes.append(variable)
 
@@ -106,17 +117,27 @@ class WorldModel:
         right = self.posterior(variables, prior)[np.arange(len(labels)), labels]
         return np.where(labels == UNKNOWN, 1.0, 1 - right)
 
+    def informative(self, variables: Ints) -> Bools:
+        """(variables,): whether one more look at each could still change its evidence materially."""
+        return ~self._settled[variables] & (self._group_looks[self.groups[variables]] < MAX_USEFUL_LOOKS)
+
+    def members(self, variable: int) -> Ints:
+        """The variables that share this one's readings: its look-alikes and itself, unless they are settled."""
+        group = self.groups[variable]
+        members = self._by_group[self._starts[group] : self._starts[group + 1]]
+        return members[~self._settled[members]]
+
     def _weigh(self, reading: Reading) -> None:
-        evidence = self.evidence[reading.variable]
-        evidence += self._weights[reading.label] if reading.fit is None else reading.fit
-        self.revealed[reading.variable] = evidence.argmax()
-        self.changes.append(reading.variable)
+        members = self.members(reading.variable)
+        self.evidence[members] += self._weights[reading.label] if reading.fit is None else reading.fit
+        self.revealed[members] = self.evidence[members[:1]].argmax(1)
+        self.changes += members.tolist()
 
     def _distrust_reader(self) -> None:
         """A reader thought nearly flawless has contradicted itself: weigh all its readings again."""
         self.error_rate = SUSPECTED_RATE
         self._weights = np.log(self._reliability.confusion(SUSPECTED_RATE)).T
         named = [reading for reading in self.readings if reading.label != UNKNOWN]
-        self.evidence[[reading.variable for reading in named]] = 0
+        self.evidence[~self._settled] = 0
         for reading in named:
             self._weigh(reading)

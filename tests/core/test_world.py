@@ -48,3 +48,12 @@ def test_the_error_rate_and_the_usual_confusion_are_learned():
     assert reliability.rate == pytest.approx(0.05, abs=0.012)
     assert reliability.confusion()[ICE, HOLE] > 20 * reliability.confusion()[ICE, 2]
     assert reliability.confusion().sum(1) == pytest.approx(1)
+
+
+def test_a_reading_holds_for_all_lookalikes_but_not_for_given_facts(task):
+    world = WorldModel(task, lookalikes=np.array([0, 0, 0, 0, 1, 2]))
+    world.add_readings([Reading(1, ICE)])
+    assert world.rows() == [["start", "ice", "ice"], ["ice", None, "goal"]]
+    assert world.looks.tolist() == [0, 1, 0, 0, 0, 0]
+    assert {1, 2, 3} <= set(world.changes)
+    assert world.informative(np.array([0, 4])).tolist() == [False, True]
