@@ -1,172 +1,54 @@
-"""The steps in one line of a typed plan: words, letters, arrows, counts and asides."""
+"""How a domain's steps are typed. `pitwi.validation.plan_text` reads plans by it."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
+from typing import Self
 
-MAX_STEPS = 100_000
-
-_NUMBERS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
-_COUNTS = {word: count for count, word in enumerate(_NUMBERS.split(), 1)}
-_TIMES = {"once": 1, "twice": 2, "thrice": 3}
-VERBS = r"move|moves|moving|go|goes|going|walk|head|step|turn|continue|proceed|take|press|keep|slide|apply"
-JOINTS = r"then|and|next|first|second|third|finally|lastly|now|afterwards|after that|followed by"
-_FILLERS = rf"{VERBS}|times?|steps|cells?|squares?|tiles?|spaces?|blocks?|more|again|by|for|to|the|another|straight"
-_FILLERS += r"|you|i|we|should|will|can|just|please|action|start by|back"
-_FAR = r"left|right|bottom|top|edge|wall|end|corner|there"  # "Down to the wall" may be any number of steps.
-_ASIDE = rf"to(?! the (?:{_FAR})\b)|so|because|since|avoiding|reaching|towards?|into|onto|past|from|which|arriving"
-_PLACE = r"[(\[] ?-?\d{1,9} ?, ?-?\d{1,9} ?[)\]]"
-_ARROW = r"-{1,3}>|={1,3}>|[\u2192\u21d2\u27f6\u279c\u2794\u27a1]"
-_SCENERY = re.compile(
-    r"\b(?:top|bottom|upper|lower)[ -](?:left|right)\b|\b(?:left|right)[ -](?:corner|side|edge|column|hand)\b"
-    r"|\b(?:on|at|from) (?:the|your|its) (?:left|right)\b|\b(?:all|is|looks|be) right\b"
-    r"|\bright (?:plan|answer|way|path|route)\b|\b(?:ends?|sums?|set) up\b",
-    re.IGNORECASE,
-)
-_DIAGONAL = re.compile(r"(?<![\w-])(up|down|north|south)-(left|right|east|west)(?![\w-])", re.IGNORECASE)
-_QUALIFIES = re.compile(r"\b(?:or|repeat\w*|until|instead|times|twice|again|skip|optional\w*)\b", re.IGNORECASE)
-_VISITED = re.compile(rf"(?:\b(?:to|from|reach)|{_ARROW}) ?({_PLACE})|({_PLACE})(?= ?(?:{_ARROW}))", re.IGNORECASE)
-_GROUP = re.compile(r"\(([^()]*)\)(?: ?[x*^]?(\d{1,6})\b)?")
-_BARE_COUNT = re.compile(r" ?(?:[x*] ?\d+|\d+ ?(?:x|times|steps)|twice) ?", re.IGNORECASE)
-
-
-class Unclear(Exception):
-    """A line that names steps, but not so that they are certain."""
+_COMPASS = {"left": "west", "down": "south", "right": "east", "up": "north"}
+_ARROWS = {"left": "\u2190\u2b05", "down": "\u2193\u2b07", "right": "\u2192\u27a1", "up": "\u2191\u2b06"}
+_OFFSETS = {"left": (0, -1), "down": (1, 0), "right": (0, 1), "up": (-1, 0)}
+_SYNONYMS = {"pickup": ("pick up",), "forward": ("forwards", "ahead"), "noop": ("no op",)}
 
 
 @dataclass(frozen=True, eq=False)
 class Notation:
-    """How a domain's steps are typed."""
+    """The ways to type each of a domain's actions."""
 
     words: Mapping[str, str] = field(default_factory=dict)
-    """Steps by word or phrase, in lower case, with spaces for underscores."""
+    """Actions by word or phrase, in lower case, with spaces for underscores."""
     letters: Mapping[str, str] = field(default_factory=dict)
-    """Steps by symbols that may run together, as in DDRR. Case matters."""
+    """Actions by symbols that may run together, as in DDRR. Case matters."""
     arrows: Mapping[str, str] = field(default_factory=dict)
     hint: str = ""
-    """The steps in a few words, for messages."""
+    """The actions in a few words, for messages."""
+    numbers: Sequence[str] = ()
+    """The actions in the order in which the environment numbers them, from 0."""
+    moves: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """The rows down and columns right that an action walks. With these, a plan may be a path of cells."""
+    read_line: Callable[[str], Sequence[str]] | None = None
+    """The domain's own reader, for steps with arguments. It gets each line of the answer, without its list marker.
 
-    @cached_property
-    def _letter(self) -> str:
-        return _any_of(self.letters)
+    It returns the line's steps, or none for a line of talk, and raises `ValueError` to refuse the line.
+    """
 
-    @cached_property
-    def _token(self) -> re.Pattern[str]:
-        kinds = {
-            "word": rf"(?i:{_any_of(self.words)})(?![^\W\dx]|'|x[^\W\d])",
-            "joint": rf"(?i:{JOINTS})\b|[,;.!|/+>&]|{_ARROW}",
-            "aside": rf"(?i:{_ASIDE})\b|[:\u2013\u2014]|(?<= )-+(?= )",
-            "filler": rf"(?i:{_FILLERS})\b|-(?!\d)|[\[\]{{}}\"]",
-            "times": rf"[x*] ?\d{{1,9}}|\d{{1,9}} ?(?i:times\b)|(?i:{_any_of(_TIMES)})\b",
-            "letters": rf"(?:(?:{self._letter})\d{{0,9}})++(?![^\W\dx]|'|x[^\W\d])",
-            "count": rf"\d{{1,9}}(?!\d)(?: ?[x*])?|(?i:{_any_of(_COUNTS)})\b",
-            "other": r"[\w']+|\S",
-        }
-        return re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in kinds.items()))
+    @classmethod
+    def from_actions(cls, actions: Sequence[str], *, numbered: bool = False) -> Self:
+        """Derive a notation from action names. `numbered` says that they are in the environment's order.
 
-    def tokens(self, text: str) -> Iterator[tuple[str, str]]:
-        """Each token's kind, which is `step`, `joint`, `aside`, `filler`, `times`, `count` or `other`, and value."""
-        for found in self._token.finditer(text):
-            kind, value = str(found.lastgroup), found[0]
-            if kind == "word":
-                yield "step", self.words[value.lower()]
-            elif kind == "letters":
-                for letter, count in re.findall(rf"({self._letter})(\d*)", value):
-                    yield "step", self.letters[letter]
-                    if count:
-                        yield "times", count
-            else:
-                yield kind, value
-
-
-class Line(NamedTuple):
-    steps: list[str]
-    strange: list[str]
-    """Words that are neither steps nor usual beside them."""
-    orders: bool
-    """A clause starts with a step, or a verb precedes one: the line does more than mention steps."""
-
-
-def read_line(text: str, notation: Notation) -> Line:
-    """Raises `Unclear` if a count has no certain step."""
-    text = re.sub(rf"(?:(?:{_ARROW}) ?)?{_PLACE}(?: ?(?:{_ARROW}))?", " ", text)
-    if sum(len(inside) * int(times or 1) for inside, times in _GROUP.findall(text)) > len(text) + 20 * MAX_STEPS:
-        raise Unclear(f"the plan has more than {MAX_STEPS:,} steps")
-    text = _GROUP.sub(lambda found: _bracket(found, notation), _SCENERY.sub("there", _DIAGONAL.sub(r"\1\2", text)))
-    tokens = list(notation.tokens(text))
-    if notation.arrows and not any(kind == "step" for kind, _ in tokens):
-        # Between named steps an arrow separates. Only without them is it a step itself.
-        tokens = [("step", notation.arrows[v]) if v in notation.arrows else (kind, v) for kind, v in tokens]
-    clauses: list[list[tuple[str, str]]] = [[]]
-    strange, orders, aside, named, previous = [], False, False, False, ""
-    for kind, value in tokens:
-        commanded = kind == "step" and bool(re.fullmatch(VERBS, previous, re.IGNORECASE))
-        if kind == "joint":
-            clauses.append([])
-            named = False
-            aside = aside and value.lower() == "and"
-        elif kind == "aside" and named:
-            aside = True
-        elif aside and (kind in ("step", "count", "times") or _QUALIFIES.match(value)):
-            strange.append(value)  # Is it part of the remark, or of the plan?
-        elif kind in ("step", "count", "times"):
-            orders |= commanded or (kind == "step" and not strange)
-            named |= kind == "step"
-            clauses[-1].append((kind, value))
-        elif kind == "other" and not aside:
-            strange.append(value)
-        previous = value if kind not in ("count", "times") else previous
-    if strange or not any(kind == "step" for clause in clauses for kind, _ in clause):
-        return Line([value for clause in clauses for kind, value in clause if kind == "step"], strange, orders)
-    steps: list[str] = []
-    for step, count in (pair for clause in clauses for pair in _counted(clause)):
-        steps += [step] * within_limit(count, len(steps))
-    return Line(steps, [], orders)
-
-
-def cells_visited(text: str) -> list[tuple[int, ...]]:
-    """The cells that a line says it moves from and to."""
-    return [tuple(map(int, re.findall(r"-?\d+", "".join(found)))) for found in _VISITED.findall(text)]
-
-
-def within_limit(more: int, steps: int) -> int:
-    if more + steps > MAX_STEPS:
-        raise Unclear(f"the plan has more than {MAX_STEPS:,} steps")
-    return more
-
-
-def _counted(clause: list[tuple[str, str]]) -> Iterator[tuple[str, int]]:
-    """Counts come before their steps if the clause starts with one, and otherwise after them."""
-    before = bool(clause) and clause[0][0] != "step"
-    ordered = clause[::-1] if before else clause
-    if clause and clause[-1][0] == "step" and not before and any(kind == "count" for kind, _ in clause):
-        raise Unclear("a count stands between two steps; put a comma on one side of it")
-    pairs: list[tuple[str, int]] = []
-    for place, (kind, value) in enumerate(ordered):
-        if kind == "step":
-            pairs.append((value, 1))
-        elif not place or ordered[place - 1][0] != "step":
-            raise Unclear(f"cannot tell which step {value!r} counts")
-        else:
-            count = (_COUNTS | _TIMES).get(value.lower()) or int(re.sub(r"\D", "", value))
-            pairs[-1] = (pairs[-1][0], count)
-    return reversed(pairs) if before else iter(pairs)
-
-
-def _bracket(found: re.Match[str], notation: Notation) -> str:
-    """Brackets hold a count, a group of steps, the last step in other words, or a remark."""
-    inside = found[1]
-    if _BARE_COUNT.fullmatch(inside) or _QUALIFIES.search(inside):
-        return f" {inside} "
-    line = read_line(inside, notation)
-    lead = found.string[max(found.start() - 30, 0) : found.start()]
-    last = [value for kind, value in notation.tokens(lead) if kind != "filler"][-1:]
-    if line.strange or not line.steps or (line.steps == last and not found[2]):
-        return " " + (found[0][len(inside) + 2 :])
-    return f", {inside}," * int(found[2] or 1)
-
-
-def _any_of(words: Mapping[str, object]) -> str:
-    return "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
+        If `left`, `down`, `right` and `up` are all there, alone or after `move_`, they walk on a grid, and may also be
+        typed as initials, compass points, arrows and cells.
+        """
+        words = {" ".join(action.lower().replace("_", " ").replace("-", " ").split()): action for action in actions}
+        short = {word.removeprefix("move "): action for word, action in words.items()}
+        words = short | words | {action.lower().replace("_", " "): action for action in actions}
+        words = {other: short[word] for word in short.keys() & _SYNONYMS for other in _SYNONYMS[word]} | words
+        walks = {way: short[way] for way in _OFFSETS} if short.keys() >= _OFFSETS.keys() else {}
+        endings = ("", "ward", "wards")
+        return cls(
+            words={word + end: walks[way] for way in walks for word in (way, _COMPASS[way]) for end in endings} | words,
+            letters={letter: action for way, action in walks.items() for letter in (way[0], way[0].upper())},
+            arrows={arrow: action for way, action in walks.items() for arrow in _ARROWS[way]},
+            hint=f"steps are {', '.join(actions)}",
+            numbers=tuple(actions) if numbered else (),
+            moves={action: _OFFSETS[way] for way, action in walks.items()},
+        )

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pitwi.errors import PitwiError
-from pitwi.plan_words import JOINTS, Line, Notation, Unclear, cells_visited, read_line, within_limit
+from pitwi.plan_words import Notation
+from pitwi.validation.plan_line import JOINTS, Line, Unclear, cells_visited, lexer, read_line, within_limit
 
 MAX_CHARACTERS = 2_000_000
 Lines = list[tuple[int, str]]
@@ -75,7 +76,9 @@ def _split(lines: Lines) -> tuple[list[Lines], Lines]:
 def _names_steps(fence: Lines, notation: Notation) -> bool:
     """A code block may also hold a drawing of the map."""
     text = " ".join(line for _, line in fence).replace("_", " ")
-    return text.strip() == "[]" or any(kind == "step" or v in notation.arrows for kind, v in notation.tokens(text))
+    return text.strip() == "[]" or any(
+        kind == "step" or v in notation.arrows for kind, v in lexer(notation).tokens(text)
+    )
 
 
 def _blocks(lines: Lines, notation: Notation) -> list[_Block]:

@@ -6,7 +6,7 @@ from pitwi.envs.crafter.referee import NOTATION as CRAFTER
 from pitwi.envs.cube.referee import NOTATION as CUBE
 from pitwi.envs.tilemap.referee import NOTATION as TILES
 from pitwi.errors import PitwiError
-from pitwi.plan_words import MAX_STEPS
+from pitwi.validation.plan_line import MAX_STEPS
 from pitwi.validation.plan_text import MAX_CHARACTERS, read_plan
 
 SAME_PLAN = [
