@@ -1,0 +1,3 @@
+import pitwi
+
+pitwi.check_domain("frozenlake")
