@@ -1,7 +1,7 @@
 """The three kinds of macro pattern (appendix C.4), and the geometry that applies them to a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, Protocol
 
@@ -71,6 +71,11 @@ class Shape(ABC):
     def size(self) -> int:
         """Labels in a macro."""
         return int(self.layout.max()) + 1
+
+
+def aliases_of(covers: Mapping[int, Collection[int]]) -> dict[int, int]:
+    """The label that the paper's patterns take each covering label for: the usual one beneath it."""
+    return {label: next(iter(beneath)) for label, beneath in covers.items() if beneath}
 
 
 def slots(grid: tuple[int, int], period: tuple[int, int]) -> Ints:

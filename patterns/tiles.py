@@ -8,7 +8,7 @@ from pitwi.domain import LibrarySpec
 from pitwi.patterns.calibrated.library import CalibratedLibrary
 from pitwi.patterns.calibrated.tuples import Family
 from pitwi.patterns.mixture.library import MixtureLibrary, MixtureSettings
-from pitwi.patterns.shapes import Tile, slots
+from pitwi.patterns.shapes import Tile, aliases_of, slots
 from pitwi.protocols import Library
 from pitwi.task import Legend
 
@@ -21,7 +21,7 @@ def tile_library(
     The paper's patterns take it for the first of them.
     """
     if learning.kind == "mixture":
-        shape = Tile(period, aliases={label: next(iter(beneath)) for label, beneath in ground.items() if beneath})
+        shape = Tile(period, aliases=aliases_of(ground))
         return MixtureLibrary(shape, legend, MixtureSettings.parse(learning.settings, "predictor"), learning)
     family = Family("tile", np.arange(period[0] * period[1]).reshape(period), lambda grid: slots(grid, period))
     return CalibratedLibrary([family], legend, learning, ground)

@@ -8,13 +8,19 @@ from typing import Any, NamedTuple
 from pitwi.agent import plugins
 from pitwi.agent.methods import Method
 from pitwi.agent.settings import AgentSettings
-from pitwi.domain import Domain, LibrarySpec
+from pitwi.domain import Domain
 from pitwi.errors import PitwiError
+from pitwi.learning import LibraryFactory, LibrarySpec
 from pitwi.perception.reveal import Misreads, RevealOperator
+from pitwi.protocols import Library, Predictor
 from pitwi.settings import suggest
 from pitwi.vlm.client import ModelClient
 
-PREDICTORS = ["none", "mixture", "calibrated"]
+_INTERIM = {
+    "none": "pitwi.protocols:Library",
+    "mixture": "pitwi.patterns.plugins:Mixture",
+    "calibrated": "pitwi.patterns.plugins:Calibrated",
+}
 CONTROLLERS = ["plain", "informed"]
 
 
@@ -54,14 +60,37 @@ def make_reveal_operator(given: AgentSettings, model: ModelClient) -> RevealOper
 
 
 def make_library_spec(given: AgentSettings, method: Method, model: ModelClient) -> LibrarySpec:
-    values = plugins.as_mapping(given.predictor)
-    if values.get("name") in (None, method.predictor["name"]):
-        values = {**method.predictor, **values}
-    _require("predictor", kind := values.pop("name"), PREDICTORS)
-    if kind == "none" and values:
-        raise PitwiError(f"predictor.{next(iter(values))}: {given.method} has no predictor to set")
+    spec, settings = given.predictor, {}
+    if isinstance(spec, str | Mapping | None):
+        spec = plugins.as_mapping(spec)
+        if "_target_" not in spec and spec.get("name") in (None, method.predictor["name"]):
+            spec = {**method.predictor, **spec}
+        kind = str(spec.get("_target_") or spec["name"])
+        settings = {key: value for key, value in spec.items() if key not in ("name", "_target_")}
+        if kind == "none" and settings:
+            raise PitwiError(f"predictor.{next(iter(settings))}: {given.method} has no predictor to set")
+        if kind in _INTERIM:
+            spec["_target_"] = _INTERIM[kind]
+        elif "_target_" not in spec:
+            _require("predictor", kind, [*_INTERIM, *plugins.installed("predictor")])
+    else:
+        kind = f"{type(spec).__module__}.{type(spec).__qualname__}"
+    plugin = plugins.build("predictor", spec)
+    if isinstance(plugin, type) or not isinstance(plugin, Predictor | Library | LibraryFactory):
+        raise PitwiError(
+            "predictor: expected an instance of pitwi.protocols.Predictor or Library, or an object with a method "
+            f"library(legend, geometry, learning), got {plugin!r:.80}"
+        )
     proposer = plugins.build("proposer", _with_default_name(given, "proposer"))
-    return LibrarySpec(kind, values, method.risk if given.risk is None else given.risk, given.learn, proposer, model)
+    risk = method.risk if given.risk is None else given.risk
+    return LibrarySpec(kind, settings, risk, given.learn, proposer, model, plugin)
+
+
+def make_library(domain: Domain, learning: LibrarySpec) -> Library:
+    """A domain may stand in for the methods' two predictors. Any other was asked for by the user, and is used."""
+    if learning.kind in ("mixture", "calibrated"):
+        return domain.library(learning)
+    return learning.build(domain.legend, domain.geometry)
 
 
 def _with_default_name(given: AgentSettings, key: str) -> plugins.Spec:

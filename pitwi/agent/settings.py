@@ -22,8 +22,8 @@ class AgentSettings(Settings):
     """The accepted chance of a wrong plan. At 0 nothing is imputed."""
     tolerance: float = Field(0.004, gt=0, lt=1)
     """The accepted chance of a wrong plan through misreads, where `risk` is 0."""
-    predictor: str | Mapping[str, Any] | None = None
-    """`none`, `mixture` (the paper's) or `calibrated` (ours)."""
+    predictor: Any = None
+    """`none`, `mixture` (the paper's), `calibrated` (ours), or a plugin."""
     controller: Any = None
     """`plain` (the paper's), `informed` (ours), or a plugin that works beside the method's checker."""
     reader: Any = "legend"
