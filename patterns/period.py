@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from pitwi.arrays import UNKNOWN, Floats, Ints
-from pitwi.domain import LibrarySpec
 from pitwi.errors import PitwiError
+from pitwi.learning import LibrarySpec
 from pitwi.patterns.shapes import slots
 from pitwi.patterns.tiles import tile_library
 from pitwi.protocols import Library, Predictor

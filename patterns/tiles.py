@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from pitwi.domain import LibrarySpec
+from pitwi.geometry import Family
+from pitwi.learning import LibrarySpec
 from pitwi.patterns.calibrated.library import CalibratedLibrary
-from pitwi.patterns.calibrated.tuples import Family
 from pitwi.patterns.mixture.library import MixtureLibrary, MixtureSettings
 from pitwi.patterns.shapes import Tile, aliases_of, slots
 from pitwi.protocols import Library

@@ -10,10 +10,11 @@ from pitwi.agent.agent import Agent
 from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.envs.crafter.benchmark import CrafterBenchmark
 from pitwi.envs.crafter.domain import Crafter
+from pitwi.learning import LibrarySpec
 from pitwi.patterns.mixture.library import MixtureLibrary
 from pitwi.planners.crafting.frontier import FrontierSearch
 from pitwi.planners.crafting.rules import PLAYER
-from pitwi.protocols import Predictor
+from pitwi.protocols import Library, Predictor
 from pitwi.task import Task
 from pitwi.world import WorldModel
 
@@ -70,7 +71,11 @@ class PlainLibrary(MixtureLibrary):
 
 class PlainCrafter(Crafter):
     frontier = PlainFrontier
-    mixture = PlainLibrary
+
+    def library(self, learning: LibrarySpec) -> Library:
+        fast = super().library(learning)
+        assert isinstance(fast, MixtureLibrary)
+        return PlainLibrary(fast.shape, fast.legend, fast.settings, learning)
 
 
 class Timed(NamedTuple):

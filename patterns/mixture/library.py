@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from pitwi.arrays import UNKNOWN, Floats, Ints
-from pitwi.domain import LibrarySpec
 from pitwi.errors import PitwiError
+from pitwi.learning import LibrarySpec
 from pitwi.patterns.mixture.experts import Experts
 from pitwi.patterns.mixture.masking import Examples, MaskOrder, join, mask
 from pitwi.patterns.mixture.reweighting import reweight
