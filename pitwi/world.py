@@ -20,6 +20,10 @@ class Reading(NamedTuple):
     label: int
     fit: Floats | None = None
     """(labels,): log-likelihoods, from a reader that measures how well each label fits."""
+    confidence: float | None = None
+    """The reader's own probability for the label, which need not be calibrated."""
+    reused: bool = False
+    """The cache gave it from calls that were counted before, so it says nothing new about the reader."""
 
 
 class Imputation(NamedTuple):
