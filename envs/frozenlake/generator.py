@@ -26,6 +26,8 @@ class LakeSettings(Settings):
     """4x4 tiles, each 16 letters F or H, row by row; `null` for independent holes."""
     holes: float = Field(0.2, ge=0, lt=1)
     """The share of holes where there are no tiles."""
+    flipped: float = Field(0.0, ge=0, le=0.5)
+    """The share of cells that are changed from ice to hole or back, as exceptions to the tiles."""
     min_path: int | None = Field(None, ge=1)
     """The least length of the shortest path. By default 25 for each 16 of the side."""
     generator: Literal["rejection", "all_pairs"] | None = None
@@ -53,6 +55,8 @@ def generate(settings: LakeSettings, rng: np.random.Generator) -> list[str]:
     tiles = None if settings.tiles is None else _ice_of(settings.tiles)
     for _ in range(ATTEMPTS[kind]):
         ice = rng.random((settings.size,) * 2) >= settings.holes if tiles is None else _tiled(tiles, settings.size, rng)
+        if settings.flipped:
+            ice = ice ^ (rng.random(ice.shape) < settings.flipped)
         if ice.sum() > settings.least_length and (ends := choose_ends(ice, settings.least_length, rng)):
             letters = np.where(ice, "F", "H")
             letters.flat[list(ends)] = ["S", "G"]

@@ -1,0 +1,1 @@
+"""What the pixels of a scene suggest without a call: look-alikes, features, and a classifier on them."""
