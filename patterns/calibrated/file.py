@@ -8,8 +8,9 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from pitwi.errors import PitwiError
+from pitwi.geometry import Family
 from pitwi.patterns.calibrated.permutations import MAX_GROUPS, PermutationConstraints
-from pitwi.patterns.calibrated.tuples import Family, TupleSet
+from pitwi.patterns.calibrated.tuples import TupleSet
 from pitwi.patterns.stored import Cells, from_cells, to_cells
 from pitwi.settings import Settings
 from pitwi.task import Legend

@@ -7,11 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from pitwi.arrays import UNKNOWN, Bools, Floats, Ints
-from pitwi.domain import LibrarySpec
+from pitwi.geometry import Family
+from pitwi.learning import LibrarySpec
 from pitwi.patterns.calibrated.file import dump_sets, load_sets
 from pitwi.patterns.calibrated.learning import SURE, learn_from, novel_group, unaudited
 from pitwi.patterns.calibrated.posterior import TuplePosterior, locate
-from pitwi.patterns.calibrated.tuples import Family, TupleSet
+from pitwi.patterns.calibrated.tuples import TupleSet
 from pitwi.protocols import Claim, ClaimRisk, Finding, Library, Predictor, Variables
 from pitwi.settings import Settings
 from pitwi.task import Legend, Task

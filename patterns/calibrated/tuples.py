@@ -1,11 +1,9 @@
 """A learned set of tuples: the tiles that fill a map's slots, or the pieces that fill a cube's positions."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 
 from pitwi.arrays import Bools, Floats, Ints
+from pitwi.geometry import Family
 from pitwi.patterns.calibrated.permutations import PermutationConstraints
 
 MIN_SLIP = 1e-6
@@ -14,28 +12,6 @@ NOVELTY = np.array([0, 0.01, 0.04, 0.1, 0.2, 0.35, 0.55, 0.8, 1])
 """Shares of groups that may hold a tuple never seen."""
 NOVELTY_PRIOR = np.array([0.35, 0.002, 0.015, 0.08, 0.1, 0.1, 0.1, 0.1, 0.153])
 """The prior over those shares."""
-
-
-@dataclass(frozen=True, eq=False)
-class Family:
-    """Geometry that a domain declares: groups of variables that each take one tuple from a common set."""
-
-    name: str
-    layout: Ints
-    """(rows, columns): where each place of a tuple is drawn."""
-    groups: Callable[[tuple[int, int]], Ints]
-    """From a task's shape to (groups, places), with `UNKNOWN` for a place off the map."""
-    turns: bool = False
-    """Whether a tuple may sit in a group in any cyclic rotation."""
-
-    @property
-    def places(self) -> int:
-        return self.layout.size
-
-    @property
-    def rotations(self) -> Ints:
-        """(rotations, places): the tuple's place that each place of a group shows."""
-        return np.array([np.roll(np.arange(self.places), turn) for turn in range(self.places if self.turns else 1)])
 
 
 class TupleSet:
