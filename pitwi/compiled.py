@@ -34,9 +34,16 @@ def hot(function: F | None = None, *, eager: bool = False) -> Any:
             spent += process_time() - began
             return result
         if compiled is None:
-            from numba import njit
-
-            compiled = njit(cache=True)(function)
+            compiled = _compile(function)
         return compiled(*arguments)
 
     return cast(F, run)
+
+
+def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
+    from numba import njit
+
+    try:
+        return njit(cache=True)(function)
+    except RuntimeError:  # Neither the install nor the home folder is writable, so each process compiles anew.
+        return njit(function)

@@ -15,7 +15,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from pitwi.errors import PitwiError
-from pitwi.storage import read_json, write_atomically, write_json
+from pitwi.storage import DRAFT_SUFFIX, read_json, write_atomically, write_json
 
 VERSION = 1
 RECORD, EPISODES, SUMMARY, CHECKPOINT = "run.json", "episodes.jsonl", "summary.json", "checkpoint.json"
@@ -129,7 +129,7 @@ class RunFolder:
 
     def begin(self) -> dict[str, Any] | None:
         """Record the run, and cut its episodes back to the checkpoint. Returns the state saved there, if any."""
-        for draft in self.path.glob(".*.json.*.tmp"):
+        for draft in self.path.glob(f".*{DRAFT_SUFFIX}"):
             draft.unlink()
         if (self.path / RECORD).exists():
             self._record = read(self.path / RECORD, "run")
