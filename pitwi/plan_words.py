@@ -22,9 +22,11 @@ class Notation:
     hint: str = ""
     """The actions in a few words, for messages."""
     numbers: Sequence[str] = ()
-    """The actions in the order in which the environment numbers them, from 0."""
+    """The actions in the order in which the environment numbers them, from 0. An empty name is refused."""
     moves: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     """The rows down and columns right that an action walks. With these, a plan may be a path of cells."""
+    modifiers: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Phrases that follow a step, such as `counterclockwise`, and what each makes of the steps that it may follow."""
     read_line: Callable[[str], Sequence[str]] | None = None
     """The domain's own reader, for steps with arguments. It gets each line of the answer, without its list marker.
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from pitwi.errors import PitwiError
 from pitwi.plan_words import Notation
+from pitwi.validation.plan_cells import Plan
 from pitwi.validation.plan_line import JOINTS, Line, Unclear, cells_visited, lexer, read_line, within_limit
 
 MAX_CHARACTERS = 2_000_000
@@ -40,7 +41,11 @@ class _Block:
     restates: bool = False
 
 
-def read_plan(plan: str | Sequence[str], notation: Notation) -> list[str]:
+def read_plan(plan: str | Sequence[str], notation: Notation) -> Plan:
+    return Plan(_read(plan, notation))
+
+
+def _read(plan: str | Sequence[str], notation: Notation) -> list[str]:
     """The steps of a typed plan, or of a list of steps, by their proper names."""
     if not isinstance(plan, str):
         return _listed(plan, notation)
