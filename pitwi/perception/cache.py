@@ -1,164 +1,175 @@
-"""A model's readings of crops, kept on disk for any number of processes, and reused only once confirmed."""
+"""A reader's answers on crops, reused only while independent calls confirm them."""
 
-import hashlib
-import json
-import logging
-import sqlite3
+import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeGuard
 
-import diskcache
 import numpy as np
+from pydantic import Field
 
-from pitwi.arrays import Pixels
-from pitwi.errors import PitwiError
-from pitwi.protocols import Answer, Crop
-from pitwi.storage import cache_folder
+from pitwi.perception.answers import Answer, Guess, label_of
+from pitwi.perception.store import Store, Stored, digest
+from pitwi.protocols import Crop
 
-VERSION = 1  # Raise it when the entries change, or the way crops are drawn or replies are read.
-LEAD = 2  # An answer is confirmed when this many more views gave it than gave any other.
-
-Ask = Callable[[Sequence[Sequence[Crop]]], list[Sequence[Answer]]]
-"""Pays for a call on each sheet."""
-Votes = dict[int, int]
-"""The label that was read in each view of one crop."""
+MIN_LEAD = 2  # calls by which a label must lead before it serves again, so that one misread is never copied
+MIN_HELD = 600.0  # seconds for which a reading must have held to go without a recheck: longer than a bad spell
 
 
-class _TextOnly(diskcache.Disk):
-    """A cache folder may be shared, so nothing in it is ever unpickled."""
-
-    def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> Any:
-        return value if mode == diskcache.core.MODE_RAW else None
+class Ask(Protocol):
+    def __call__(self, sheets: Sequence[Sequence[Crop]], done: Callable[[int, Sequence[Answer]], None]) -> None:
+        """Pay for a call on each sheet. `done` gets each one's index and answers as they come, one at a time."""
 
 
-class Store:
-    """Lists of whole numbers by key."""
+class _Votes(Stored):
+    """What is stored of one crop."""
 
-    def __init__(self, folder: str | None) -> None:
-        self.folder = cache_folder(folder) / f"readings-v{VERSION}"
-        self._disk = None
-        try:
-            self._disk = diskcache.Cache(str(self.folder), disk=_TextOnly)
-        except (OSError, sqlite3.Error) as error:
-            raise PitwiError(
-                f"cannot use the cache in {self.folder}: {error}; delete it, or set PITWI_CACHE_DIR to another folder"
-            ) from None
+    by_view: dict[int, int | Guess] = Field(default_factory=dict)
+    since: float = 0.0
+    """When the first of these calls was made."""
+    checked: float = 0.0
+    """When the last one was."""
 
-    def get(self, key: str, below: int) -> list[int]:
-        """Empty if the entry is missing or damaged. Its numbers run from -1 to under `below`."""
-        with self._guarded():
-            try:
-                values = json.loads(self._disk.get(key, "[]") if self._disk is not None else "[]")
-                return list(values) if all(type(value) is int and -1 <= value < below for value in values) else []
-            except (ValueError, TypeError):
-                pass
-        return []
-
-    def put(self, key: str, values: Sequence[int]) -> None:
-        with self._guarded():
-            if self._disk is not None:
-                self._disk.set(key, json.dumps(values))
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        """A full disk must not cost the answers that were just paid for."""
-        try:
-            yield
-        except (OSError, sqlite3.Error, diskcache.Timeout) as error:
-            logging.getLogger(__name__).warning("going on without the cache in %s: %s", self.folder, error)
-            self._disk = None
+    def tally(self) -> tuple[list[int], int]:
+        """The views that gave the leading label, and its lead over the next."""
+        counts = Counter(map(label_of, self.by_view.values())).most_common(2)
+        (label, most), (_, next_most), *_ = [*counts, (None, 0), (None, 0)]
+        return [view for view, answer in self.by_view.items() if label_of(answer) == label], most - next_most
 
 
-def digest(parts: Iterable[str | Pixels]) -> str:
-    hashed = hashlib.sha256()
-    for part in parts:
-        data = part.encode() if isinstance(part, str) else part.tobytes()
-        hashed.update(f"{len(data)} {getattr(part, 'shape', '')}:".encode() + data)
-    return hashed.hexdigest()
+class _Distrust(Stored):
+    at: float = 0.0
+    """When the model last overturned a confirmed reading. All that it said before is rechecked."""
 
 
-def confirmed(votes: Votes) -> int | None:
-    (label, most), (_, next_most), *_ = [*Counter(votes.values()).most_common(2), (None, 0), (None, 0)]
-    return label if most - next_most >= LEAD else None
+@dataclass(eq=False)
+class _Entry:
+    key: str
+    votes: _Votes
+    due: bool = False
+    """The votes do not serve until a new call has agreed with them."""
+    contradicted: int | None = None
+    """The confirmed label that a recheck has just contradicted."""
+    pictures: int = 0
+    last_picture: int = -1
 
 
 class CropCache:
-    """The readings of one model with one reader, legend and batch size, all of which `setting` stands for."""
+    """The readings of one reader, model, legend and batch size, all of which `setting` stands for.
 
-    def __init__(self, store: Store, setting: str, labels: int, ask: Ask) -> None:
-        self._store, self._setting, self._labels, self._ask = store, setting, labels, ask
-
-    def read(self, crops: Sequence[Crop], batch: int, views: Sequence[int]) -> list[Answer]:
-        """Each view of a crop is paid for once, so a second look is never a copy of the first.
-
-        Before a reading serves again, calls of their own show the crop in further `views` until it is
-        confirmed. A crop on which the views never agree is paid for each time.
-        """
-        keys = [digest([self._setting, crop.pixels]) for crop in crops]
-        votes = {key: self._votes(key) for key in dict.fromkeys(keys)}
-        answers: dict[int, Answer] = {}
-
-        def pay(wanted: Sequence[tuple[int, int]]) -> list[Answer]:
-            """For each index into `crops` with a view."""
-            shown = [Crop(crops[index].pixels, view) for index, view in wanted]
-            replies = self._ask([shown[first : first + batch] for first in range(0, len(shown), batch)])
-            read = [answer for reply in replies for answer in reply]
-            for (index, view), answer in zip(wanted, read, strict=True):
-                if isinstance(answer, int) and view not in votes[keys[index]]:
-                    votes[keys[index]] = self._vote(keys[index], votes[keys[index]] | {view: answer})
-            return read
-
-        new = {(keys[i], crop.view): i for i, crop in enumerate(crops) if crop.view not in votes[keys[i]]}
-        if new:
-            answers.update(zip(new.values(), pay([(i, view) for (_, view), i in new.items()]), strict=True))
-        reused = {key: i for i, key in enumerate(keys) if i not in answers}
-        while wanted := [
-            (i, unseen[0])
-            for key, i in reused.items()
-            if confirmed(votes[key]) is None and (unseen := [view for view in views if view not in votes[key]])
-        ]:
-            for (i, view), _ in zip(wanted, pay(wanted), strict=True):
-                if view not in votes[keys[i]]:
-                    del reused[keys[i]]
-        sure = {key: confirmed(cast) for key, cast in votes.items()}
-        answers.update({i: sure[key] for i, key in enumerate(keys) if sure[key] is not None})
-        if rest := [i for i in range(len(crops)) if i not in answers]:
-            answers.update(zip(rest, pay([(i, crops[i].view) for i in rest]), strict=True))
-        return [answers[i] for i in range(len(crops))]
-
-    def _votes(self, key: str) -> Votes:
-        return {view: label for view, label in enumerate(self._store.get(key, self._labels)) if label >= 0}
-
-    def _vote(self, key: str, votes: Votes) -> Votes:
-        """Another process may have voted meanwhile. If a race still loses a vote, it is only paid for again."""
-        votes = self._votes(key) | votes
-        self._store.put(key, [votes.get(view, -1) for view in range(max(votes) + 1)])
-        return votes
-
-
-class TrialCache:
-    """The legend test's calls, whole and as they were answered, since confirmed answers would hide the errors.
-
-    They never become facts. They reach the disk only by `keep`, so a model that failed is tested afresh.
+    A label serves a cell's nth look only if it leads by n calls in different views, and by `MIN_LEAD`.
+    A model can be wrong in every view for a while. So a reading is rechecked by a new call in the first, second,
+    fourth, eighth... picture in which an agent needs it, unless it has held for longer than it has gone unchecked.
     """
 
-    def __init__(self, store: Store, labels: int) -> None:
-        self._store, self._labels = store, labels
-        self._answers: dict[str, Sequence[Answer]] = {}
+    def __init__(self, store: Store, setting: str, labels: int, batch: int, ask: Ask) -> None:
+        self._store, self._setting, self._labels, self._batch, self._ask = store, setting, labels, batch, ask
+        self._entries: dict[str, _Entry] = {}
+        self._distrust = store.get(setting, _Distrust) or _Distrust()
 
-    def read(self, setting: str, sheets: Sequence[Sequence[Crop]], ask: Ask) -> list[Sequence[Answer]]:
-        keys = [
-            digest([setting, "test", *(part for crop in sheet for part in (str(crop.view), crop.pixels))])
-            for sheet in sheets
+    def read(
+        self, crops: Sequence[Crop], looks: Sequence[int], views: Sequence[int], picture: int
+    ) -> list[tuple[Answer, bool]]:
+        """Each crop's answer, and whether it was reused.
+
+        Args:
+            looks: how many looks each crop's cell has had before.
+            views: the views in which to confirm a reading, the best first.
+            picture: a number that changes with each picture.
+        """
+        entries = [self._entry(crop) for crop in crops]
+        for entry in dict.fromkeys(entries):
+            self._schedule_recheck(entry, picture)
+
+        def served(at: int) -> Answer:
+            agreeing, lead = entries[at].votes.tally()
+            if entries[at].due or lead < max(MIN_LEAD, looks[at] + 1):
+                return None
+            return entries[at].votes.by_view[agreeing[looks[at]]]
+
+        def pay(wanted: dict[int, int]) -> dict[int, Answer]:
+            shown = [(entries[at], Crop(crops[at].pixels, view)) for at, view in wanted.items()]
+            return dict(zip(wanted, self._pay(shown), strict=True))
+
+        unseen = {
+            (entries[at], crop.view): at
+            for at, crop in enumerate(crops)
+            if crop.view not in entries[at].votes.by_view and served(at) is None
+        }
+        paid = pay({at: view for (_, view), at in unseen.items()})
+        waiting = [at for at in range(len(crops)) if at not in paid]
+        while lacking := {entries[at]: at for at in waiting if served(at) is None}:
+            wanted = {at: view for entry, at in lacking.items() if (view := _next_view(entry, views)) is not None}
+            answered = {entries[at] for at, answer in pay(wanted).items() if _is_vote(answer)}
+            waiting = [at for at in waiting if entries[at] in answered]
+        answers = {at: answer for at in range(len(crops)) if (answer := served(at)) is not None}
+        paid |= pay({at: crops[at].view for at in range(len(crops)) if at not in answers and at not in paid})
+        return [(answers[at] if at in answers else paid[at], at not in paid) for at in range(len(crops))]
+
+    def read_once(self, crops: Sequence[Crop]) -> list[tuple[Answer, bool]]:
+        """`read` for a deterministic reader, whose answers need neither confirming nor rechecking."""
+        slots = [(self._entry(crop), crop.view) for crop in crops]
+        new = {(entry, view): at for at, (entry, view) in enumerate(slots) if view not in entry.votes.by_view}
+        paid = dict(zip(new, self._pay([(entry, crops[at]) for (entry, _), at in new.items()]), strict=True))
+        return [
+            (paid[entry, view], new[entry, view] != at) if (entry, view) in paid else (entry.votes.by_view[view], True)
+            for at, (entry, view) in enumerate(slots)
         ]
-        known = {key: self._answers.get(key) or self._store.get(key, self._labels) for key in keys}
-        new = {key: sheet for key, sheet in zip(keys, sheets, strict=True) if len(known[key]) != len(sheet)}
-        known.update(zip(new, ask(list(new.values())), strict=True))
-        self._answers |= {key: known[key] for key in new if all(isinstance(answer, int) for answer in known[key])}
-        return [known[key] for key in keys]
 
-    def keep(self) -> None:
-        for key, answers in self._answers.items():
-            self._store.put(key, np.asarray(answers).tolist())
+    def _entry(self, crop: Crop) -> _Entry:
+        key = digest([self._setting, crop.pixels])
+        if key not in self._entries:
+            votes = self._store.get(key, _Votes) or _Votes(by_view=dict(enumerate(self._store.get_v1(key))))
+            votes.by_view = {view: vote for view, vote in votes.by_view.items() if 0 <= label_of(vote) < self._labels}
+            self._entries[key] = _Entry(key, votes)
+        return self._entries[key]
+
+    def _schedule_recheck(self, entry: _Entry, picture: int) -> None:
+        votes = entry.votes
+        if entry.last_picture != picture:
+            entry.pictures, entry.last_picture = entry.pictures + 1, picture
+            has_held = votes.checked - votes.since >= max(MIN_HELD, time.time() - votes.checked)
+            entry.due |= entry.pictures.bit_count() == 1 and not has_held
+        entry.due |= votes.checked < self._distrust.at
+
+    def _pay(self, shown: Sequence[tuple[_Entry, Crop]]) -> list[Answer]:
+        answers: list[Answer] = [None] * len(shown)
+
+        def done(sheet: int, reply: Sequence[Answer]) -> None:
+            for at, answer in enumerate(reply, sheet * self._batch):
+                answers[at] = answer
+                if _is_vote(answer):
+                    self._vote(shown[at][0], shown[at][1].view, answer)
+
+        crops = [crop for _, crop in shown]
+        self._ask([crops[first : first + self._batch] for first in range(0, len(crops), self._batch)], done)
+        return answers
+
+    def _vote(self, entry: _Entry, view: int, answer: int | Guess) -> None:
+        votes, now = entry.votes, time.time()
+        if entry.due and votes.by_view:
+            agreeing, lead = votes.tally()
+            if (label := label_of(votes.by_view[agreeing[0]])) != label_of(answer):
+                entry.contradicted = label if lead >= MIN_LEAD else None
+                votes.by_view, entry.pictures = {}, 1
+        if not votes.by_view or votes.checked <= self._distrust.at:
+            votes.since = now
+        votes.by_view.setdefault(view, answer)
+        votes.checked, entry.due = now, False
+        if entry.contradicted is not None and votes.tally()[1] >= MIN_LEAD:
+            if label_of(answer) != entry.contradicted:
+                self._distrust = _Distrust(at=now)
+                self._store.put(self._setting, self._distrust)
+            entry.contradicted = None
+        self._store.put(entry.key, votes)
+
+
+def _is_vote(answer: Answer) -> TypeGuard[int | Guess]:
+    return answer is not None and not isinstance(answer, np.ndarray)
+
+
+def _next_view(entry: _Entry, views: Sequence[int]) -> int | None:
+    """A view that has not voted, or for a recheck one that gave the leading label. `None` if no call would help."""
+    unseen = [view for view in views if view not in entry.votes.by_view]
+    return next(iter(unseen or (entry.votes.tally()[0] if entry.due else ())), None)

@@ -2,7 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -11,11 +13,14 @@ from pydantic import Field
 
 from pitwi.arrays import UNKNOWN
 from pitwi.errors import PitwiError
+from pitwi.perception.answers import Answer, label_of
 from pitwi.perception.reliability import Reliability
-from pitwi.perception.reveal import RevealOperator, label_of
+from pitwi.perception.reveal import RevealOperator
+from pitwi.perception.trials import TrialLog
 from pitwi.protocols import Crop
 from pitwi.settings import Settings
 from pitwi.task import Legend
+from pitwi.vlm.costs import Meter
 
 MAX_SPRITES = 24  # unless there are more labels
 ROUND = 24  # readings, at least, between two decisions
@@ -75,15 +80,12 @@ def run_legend_test(
     if not test.sprites:
         return LegendTest(readings=0, errors=0, batch=1, views=tuple(views))
 
-    passed = False
-    try:
+    with _billed(operator.model.meter):
         test.read_singly(len(test.sprites))
         chosen, trials, rejected = test.largest_batch(batch) if binding else (1, test.singles, [])
-        passed = binding or not _errors(trials)
-    finally:
-        operator.end_trials(keep=passed)
+        slips = test.recheck(trials) if binding else []
     if binding:
-        evidence = trials if chosen == 1 else trials + test.singles
+        evidence = slips + (trials if trials is test.singles else trials + test.singles)
         for trial in evidence:
             if trial.read != UNKNOWN and not trial.weighed:
                 reliability.note(trial.truth, trial.read)
@@ -93,21 +95,39 @@ def run_legend_test(
     )
 
 
+@contextmanager
+def _billed(meter: Meter) -> Iterator[None]:
+    """Note what was paid on whatever ends the test early, since no result will show it."""
+    before = meter.total
+    try:
+        yield
+    except BaseException as error:
+        if (spent := meter.total.minus(before)).paid_calls:
+            error.add_note(f"the legend test took {spent.bill()}")
+        raise
+
+
 class _Test:
     def __init__(self, operator: RevealOperator, legend: Legend, readings: int, rng: np.random.Generator) -> None:
         self.operator, self.legend, self.rng = operator, legend, rng
         by_rank = zip_longest(*(label.examples for label in legend.labels))
         sprites = [(label, sprite) for rank in by_rank for label, sprite in enumerate(rank) if sprite is not None]
         self.sprites = sprites[: max(MAX_SPRITES, len(legend))]
-        self.readings = max(readings, len(self.sprites))
         self.crops = [(label, Crop(sprite, view)) for view in sorted(operator.views) for label, sprite in self.sprites]
+        self.readings = max(min(readings, len(self.crops)) if operator.deterministic else readings, len(self.sprites))
         self.singles: list[_Trial] = []
+
+    @cached_property
+    def log(self) -> TrialLog:
+        return self.operator.trial_log(self.crops, self.legend)
 
     def largest_batch(self, batch: int) -> tuple[int, list[_Trial], list[int]]:
         """The size, its trials, and the larger sizes that failed. Each size is half the one before."""
-        if batch == 1 or _errors(self.singles):
+        if batch == 1 or self.operator.deterministic or _errors(self.singles):
             self.read_singly(self.readings)
             self._require_readable()
+        if self.operator.deterministic:
+            return batch, self.singles, []
         rejected: list[int] = []
         while batch > 1:
             if trials := self._read_sheets(batch):
@@ -122,6 +142,20 @@ class _Test:
             if done >= ROUND and _errors(self.singles) > HOPELESS * done:
                 return
             self.singles += self._read([at % len(self.crops) for at in range(done, min(done + ROUND, readings))], 1)
+
+    def recheck(self, earlier: Sequence[_Trial]) -> list[_Trial]:
+        """After a replayed test, new trials of the labels that are misread now. Raises if the model has got worse."""
+        if self.operator.traits.deterministic:
+            return []
+        slips = [self._trial(at, answer) for at, answer in self.log.recheck()]
+        for label in sorted({trial.truth for trial in slips}):
+            now, before = ([trial for trial in trials if trial.truth == label] for trials in (slips, earlier))
+            if 2 * _errors(now) > len(now) and _luck(now, before) < CHANCE:
+                raise PitwiError(
+                    f"the reader failed the legend test: it now misreads {self.legend.names[label]}, which it read "
+                    "before; try again later, or if another model has taken over its name, delete the cache"
+                )
+        return slips
 
     def _read_sheets(self, batch: int) -> list[_Trial] | None:
         """`None` if they are read worse than single crops. Errors that single crops share are not the sheet's fault."""
@@ -142,15 +176,21 @@ class _Test:
 
     def _read(self, order: Sequence[int], batch: int) -> list[_Trial]:
         """A call that gave no answer at all is made once more: a stray bad reply says nothing about eyesight."""
-        crops = [self.crops[at][1] for at in order]
-        answers = self.operator.trial(crops, self.legend, self.rng, batch)
-        for call in (slice(first, first + batch) for first in range(0, len(crops), batch)):
+        answers = self._ask(order, batch)
+        for call in (slice(first, first + batch) for first in range(0, len(order), batch)):
             if all(answer is None for answer in answers[call]):
-                answers[call] = self.operator.trial(crops[call], self.legend, self.rng, batch)
-        return [
-            _Trial(self.crops[at][0], crop.view, label_of(answer), isinstance(answer, np.ndarray))
-            for at, crop, answer in zip(order, crops, answers, strict=True)
-        ]
+                answers[call] = self._ask(order[call], batch)
+        return list(map(self._trial, order, answers))
+
+    def _ask(self, order: Sequence[int], batch: int) -> list[Answer]:
+        self.operator.book(len(order), self.legend, batch)
+        replies = self.log.read([tuple(order[first : first + batch]) for first in range(0, len(order), batch)])
+        crops, answers = [self.crops[at][1] for at in order], [answer for reply in replies for answer in reply]
+        return self.operator.add_misreads(crops, answers, len(self.legend), self.rng)
+
+    def _trial(self, at: int, answer: Answer) -> _Trial:
+        truth, crop = self.crops[at]
+        return _Trial(truth, crop.view, label_of(answer), isinstance(answer, np.ndarray))
 
     def _require_readable(self) -> None:
         """Further looks cannot outvote errors if most readings are wrong, or one label mostly passes for another."""
@@ -180,11 +220,11 @@ def _errors(trials: Sequence[_Trial]) -> int:
     return sum(trial.wrong for trial in trials)
 
 
-def _luck(sheets: Sequence[_Trial], singles: Sequence[_Trial]) -> float:
-    """The chance that as many of all errors fall on the sheets, if sheets are no worse (Fisher's exact test)."""
-    errors = _errors(sheets) + _errors(singles)
+def _luck(suspect: Sequence[_Trial], others: Sequence[_Trial]) -> float:
+    """The chance that as many of all errors fall on the suspect trials, if they are no worse (Fisher's exact test)."""
+    errors = _errors(suspect) + _errors(others)
     ways = (
-        math.comb(len(sheets), here) * math.comb(len(singles), errors - here)
-        for here in range(_errors(sheets), errors + 1)
+        math.comb(len(suspect), here) * math.comb(len(others), errors - here)
+        for here in range(_errors(suspect), errors + 1)
     )
-    return sum(ways) / math.comb(len(sheets) + len(singles), errors)
+    return sum(ways) / math.comb(len(suspect) + len(others), errors)

@@ -1,29 +1,32 @@
 """The reveal operator (equation 2): crop, have the reader name it, and book the cost."""
 
-from __future__ import annotations
-
 import json
+import threading
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING
+from itertools import count, islice
+from pathlib import Path
 
 import numpy as np
 from pydantic import Field
 
 from pitwi.arrays import UNKNOWN
 from pitwi.errors import BadReply, PitwiError
-from pitwi.perception.readers.sheets import VIEWS, sheet_size
-from pitwi.protocols import Answer, Crop, Reader, Variables
+from pitwi.perception.answers import Answer, Guess, label_of
+from pitwi.perception.cache import CropCache
+from pitwi.perception.readers.sheets import sheet_size
+from pitwi.perception.store import Store, digest
+from pitwi.perception.traits import ReaderTraits
+from pitwi.perception.trials import TrialLog, TrialRecord
+from pitwi.protocols import Crop, Reader, Variables
 from pitwi.settings import Settings
+from pitwi.storage import cache_folder
 from pitwi.task import Legend, Scene
 from pitwi.vlm.client import ModelClient
 from pitwi.vlm.costs import Cost
 from pitwi.vlm.messages import picture_tokens
 from pitwi.world import Reading, WorldModel
-
-if TYPE_CHECKING:
-    from pitwi.perception.cache import Store, TrialCache
 
 ANSWER_TOKENS = 5
 SHEET_WORDING_TOKENS = 30  # what a sheet's prompt says beyond a single crop's
@@ -44,93 +47,59 @@ class RevealOperator:
     """A reader as the agent uses it: in batches, concurrently where that helps, cached, and metered."""
 
     def __init__(self, reader: Reader, model: ModelClient, misreads: Misreads, seed: Sequence[int]) -> None:
-        self.reader, self.model = reader, model
+        self.reader, self.model, self.traits = reader, model, ReaderTraits.of(reader)
         self.batch = 1
-        self.views: Sequence[int] = range(len(getattr(reader, "views", VIEWS)))
+        self.views: Sequence[int] = range(len(self.traits.views))
         """The view for a first look, a second look, and so on."""
+        self.deterministic = self.traits.deterministic and (misreads.repeat or not misreads.misread)
+        """Whether the same crop in the same view always gets the same answer."""
+        self.trial_folder: Path | None = None
+        """Where the legend test's calls are kept if the cache is off. Without it they last as long as this object."""
         self._misreads, self._seed = misreads, seed
-        self._uses_model = getattr(reader, "uses_model", False)
-        self._cached = bool(model.settings.cache) and hasattr(reader, "identity")
-        self._trials: TrialCache | None = None
+        self._pictures = 0
+        self._caches: dict[str, CropCache] = {}
+        self._records: dict[str, TrialRecord] = {}
 
     def reveal(self, scene: Scene, world: WorldModel, variables: Variables, rng: np.random.Generator) -> list[Reading]:
+        """Have the reader name each variable. One that comes twice is shown in two views."""
         chosen, views = np.asarray(variables).tolist(), self.views
-        looks = {variable: world.looks.item(variable) for variable in chosen}
-        crops = []
-        for variable in chosen:  # A variable that comes twice is shown in two views.
-            crops.append(Crop(scene.crop(variable), views[looks[variable] % len(views)]))
-            looks[variable] += 1
-        return list(map(_reading, chosen, self.read(crops, scene.task.legend, rng)))
+        counts = {variable: count(world.looks.item(variable)) for variable in chosen}
+        looks = [next(counts[variable]) for variable in chosen]
+        crops = [Crop(scene.crop(at), views[look % len(views)]) for at, look in zip(chosen, looks, strict=True)]
+        self._pictures += not world.readings
+        answers, reused = self._read(crops, looks, scene.task.legend, rng)
+        return list(map(_reading, chosen, answers, reused))
 
     def read(self, crops: Sequence[Crop], legend: Legend, rng: np.random.Generator) -> list[Answer]:
-        """Name crops, `batch` to a call. The nominal cost is the same whatever the cache saves."""
-        sheets = self._book(crops, legend, self.batch)
-        if self._cached:
-            from pitwi.perception.cache import CropCache
+        """Name crops, `batch` to a call. Each counts as the look at a cell to which its view belongs."""
+        return self._read(crops, [self.views.index(crop.view) for crop in crops], legend, rng)[0]
 
-            readings = CropCache(
-                self._store, self._setting(legend, self.batch), len(legend), partial(self._ask, legend)
-            )
-            answers = readings.read(crops, self.batch, self.views)
-        else:
-            answers = [answer for reply in self._ask(legend, sheets) for answer in reply]
-        return self._spoil(crops, answers, len(legend), rng) if self._misreads.misread else answers
+    def trial_log(self, crops: Sequence[tuple[int, Crop]], legend: Legend) -> TrialLog:
+        """The calls of a legend test on these labelled crops. They are never confirmed, which would hide errors."""
+        ask = partial(self._ask, legend)
+        if not self.traits.uses_model and not self._store:
+            return TrialLog(crops, ask, TrialRecord())
+        shown = (part for truth, crop in crops for part in (f"{truth} {crop.view}", crop.pixels))
+        key = digest([self._setting(legend, 0), "test", *shown])
+        if not (store := self._store or (self.trial_folder and Store(self.trial_folder))):
+            return TrialLog(crops, ask, self._records.setdefault(key, TrialRecord()))
+        stored = store.get(key, TrialRecord)
+        record = self._records.setdefault(
+            key, stored if stored and stored.fits(len(crops), len(legend)) else TrialRecord()
+        )
+        return TrialLog(crops, ask, record, partial(store.put, key, record), partial(self._v1_trial, store, legend))
 
-    def trial(self, crops: Sequence[Crop], legend: Legend, rng: np.random.Generator, batch: int) -> list[Answer]:
-        """`read` for the legend test: every sheet is shown as it stands, and no answer is confirmed."""
-        sheets, ask = self._book(crops, legend, batch), partial(self._ask, legend)
-        if self._cached:
-            from pitwi.perception.cache import TrialCache
+    def book(self, crops: int, legend: Legend, batch: int) -> None:
+        """Add the nominal cost of reading this many crops, which is the same whatever the cache saves."""
+        for first in range(0, crops, batch):
+            self.model.meter.add(price(min(batch, crops - first), legend.nominal_tokens))
 
-            self._trials = self._trials or TrialCache(self._store, len(legend))
-        replies = self._trials.read(self._setting(legend, batch), sheets, ask) if self._trials else ask(sheets)
-        answers = [answer for reply in replies for answer in reply]
-        return self._spoil(crops, answers, len(legend), rng) if self._misreads.misread else answers
-
-    def end_trials(self, *, keep: bool) -> None:
-        """With `keep`, the next agent with these settings finds the legend test in the cache."""
-        if self._trials and keep:
-            self._trials.keep()
-        self._trials = None
-
-    @cached_property
-    def _store(self) -> Store:
-        from pitwi.perception.cache import Store
-
-        folder = self.model.settings.cache
-        return Store(folder if isinstance(folder, str) else None)
-
-    def _setting(self, legend: Legend, batch: int) -> str:
-        """All but the crop that can change an answer."""
-        from pitwi.perception.cache import digest
-
-        model = json.dumps([self.model.identity(), type(self.reader).__qualname__, batch])
-        return digest([model, *self.reader.identity(legend)])  # type: ignore[attr-defined]
-
-    def _book(self, crops: Sequence[Crop], legend: Legend, batch: int) -> Sheets:
-        sheets = [crops[first : first + batch] for first in range(0, len(crops), batch)]
-        for sheet in sheets:
-            self.model.meter.add(price(len(sheet), legend.nominal_tokens))
-        return sheets
-
-    def _ask(self, legend: Legend, sheets: Sheets) -> list[Sequence[Answer]]:
-        if self._uses_model:
-            return self.model.map(partial(self._call, legend), sheets)
-        return [self._call(legend, sheet) for sheet in sheets]
-
-    def _call(self, legend: Legend, sheet: Sequence[Crop]) -> Sequence[Answer]:
-        try:
-            answers = self.reader.read(sheet, legend, self.model)
-        except BadReply:
-            return [None] * len(sheet)
-        if len(answers) != len(sheet):
-            raise PitwiError(f"{type(self.reader).__name__} gave {len(answers)} answers for {len(sheet)} crops")
-        return answers
-
-    def _spoil(
+    def add_misreads(
         self, crops: Sequence[Crop], answers: list[Answer], labels: int, rng: np.random.Generator
     ) -> list[Answer]:
-        """Every answer becomes a plain label, or its form would tell the agent which ones were left alone."""
+        """Apply `Misreads`. Every answer becomes a plain label, or its form would tell which ones were left alone."""
+        if not self._misreads.misread:
+            return answers
         spoiled: list[Answer] = []
         for crop, answer in zip(crops, answers, strict=True):
             if self._misreads.repeat:
@@ -141,6 +110,77 @@ class RevealOperator:
             spoiled.append(None if label == UNKNOWN else label)
         return spoiled
 
+    def _read(
+        self, crops: Sequence[Crop], looks: Sequence[int], legend: Legend, rng: np.random.Generator
+    ) -> tuple[list[Answer], list[bool]]:
+        """Each crop's answer, and whether the cache reused it."""
+        self.book(len(crops), legend, self.batch)
+        if self._store:
+            setting = self._setting(legend, self.batch)
+            if setting not in self._caches:
+                ask = partial(self._ask, legend)
+                self._caches[setting] = CropCache(self._store, setting, len(legend), self.batch, ask)
+            kept = self._caches[setting]
+            read = (
+                kept.read_once(crops)
+                if self.traits.deterministic
+                else kept.read(crops, looks, self.views, self._pictures)
+            )
+            answers, reused = [answer for answer, _ in read], [again for _, again in read]
+        else:
+            replies: dict[int, Sequence[Answer]] = {}
+            sheets = [crops[first : first + self.batch] for first in range(0, len(crops), self.batch)]
+            self._ask(legend, sheets, replies.__setitem__)
+            answers, reused = [answer for at in range(len(sheets)) for answer in replies[at]], [False] * len(crops)
+        return self.add_misreads(crops, answers, len(legend), rng), reused
+
+    @cached_property
+    def _store(self) -> Store | None:
+        folder = self.model.settings.cache
+        if not folder or not self.traits.identity:
+            return None
+        return Store(cache_folder(folder if isinstance(folder, str) else None))
+
+    def _setting(self, legend: Legend, batch: int) -> str:
+        """A key for all but the crop that can change an answer."""
+        model = self.model.identity() if self.traits.uses_model else None
+        parts = self.traits.identity(legend) if self.traits.identity else ()
+        size = 1 if self.traits.deterministic else batch
+        return digest([json.dumps([model, type(self.reader).__qualname__, size]), *parts])
+
+    def _v1_trial(self, store: Store, legend: Legend, sheet: Sequence[Crop]) -> list[int]:
+        shown = (part for crop in sheet for part in (str(crop.view), crop.pixels))
+        labels = store.get_v1(digest([self._setting(legend, len(sheet)), "test", *shown]))
+        return [label for label in labels if 0 <= label < len(legend)]
+
+    def _ask(self, legend: Legend, sheets: Sheets, done: Callable[[int, Sequence[Answer]], None]) -> None:
+        if self.traits.deterministic:
+            crops = [crop for sheet in sheets for crop in sheet]
+            answers = iter(self._call(legend, crops) if crops else ())
+            for at, sheet in enumerate(sheets):
+                done(at, list(islice(answers, len(sheet))))
+        elif self.traits.uses_model:
+            lock = threading.Lock()
+
+            def call(at: int) -> None:
+                reply = self._call(legend, sheets[at])
+                with lock:
+                    done(at, reply)
+
+            self.model.map(call, range(len(sheets)))
+        else:
+            for at, sheet in enumerate(sheets):
+                done(at, self._call(legend, sheet))
+
+    def _call(self, legend: Legend, sheet: Sequence[Crop]) -> Sequence[Answer]:
+        try:
+            answers = self.reader.read(sheet, legend, self.model)
+        except BadReply:
+            return [None] * len(sheet)
+        if len(answers) != len(sheet):
+            raise PitwiError(f"{type(self.reader).__name__} gave {len(answers)} answers for {len(sheet)} crops")
+        return [int(answer) if isinstance(answer, np.integer) else answer for answer in answers]
+
 
 @cache
 def price(crops: int, nominal_tokens: int) -> Cost:
@@ -149,12 +189,7 @@ def price(crops: int, nominal_tokens: int) -> Cost:
     return Cost(crops, 1, nominal_input=nominal_tokens + sheet, nominal_output=ANSWER_TOKENS * crops)
 
 
-def label_of(answer: Answer) -> int:
-    """The likeliest label, or `UNKNOWN`."""
-    return _reading(0, answer).label
-
-
-def _reading(variable: int, answer: Answer) -> Reading:
-    if isinstance(answer, np.ndarray):
-        return Reading(variable, int(answer.argmax()), answer)
-    return Reading(variable, UNKNOWN if answer is None else int(answer))
+def _reading(variable: int, answer: Answer, reused: bool) -> Reading:
+    fit = answer if isinstance(answer, np.ndarray) else None
+    confidence = answer.confidence if isinstance(answer, Guess) else None
+    return Reading(variable, label_of(answer), fit, confidence=confidence, reused=reused)

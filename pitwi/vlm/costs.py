@@ -25,6 +25,17 @@ class Cost(NamedTuple):
     """Replies, or patterns within them, that could not be used."""
     unreported_estimate: int = 0
     """Our estimate of the tokens of the calls without usage. It serves the cap alone and is never shown as billed."""
+    cached_input: int = 0
+    """The part of `reported_input` that the provider served from its prompt cache, at a lower price."""
+
+    def minus(self, other: "Cost") -> "Cost":
+        return Cost._make(map(int.__sub__, self, other))
+
+    def bill(self) -> str:
+        """The paid calls and billed tokens, for a message."""
+        tokens = "unknown" if self.billed_tokens is None else f"{self.billed_tokens:,}"
+        cached = f" ({self.cached_input:,} cached)" if self.cached_input else ""
+        return f"{self.paid_calls:,} paid call{'s' * (self.paid_calls != 1)}, billed tokens {tokens}{cached}"
 
     def plus(self, other: "Cost") -> "Cost":
         return Cost._make(map(int.__add__, self, other))
@@ -45,6 +56,10 @@ class Costs(NamedTuple):
     perception: Cost = Cost()
     proposal: Cost = Cost()
     legend_test: Cost = Cost()
+
+    @property
+    def total(self) -> Cost:
+        return self.perception.plus(self.proposal).plus(self.legend_test)
 
 
 class Costed:

@@ -99,11 +99,17 @@ def test_with_descriptions_alone_nothing_is_taken_on_trust():
     assert (found.batch, rate) == (16, 0)
 
 
-def test_a_passed_test_is_cached_and_a_failed_one_is_not(tmp_path):
-    with FakeServer(script("red")) as server:
-        with pytest.raises(PitwiError):
-            run(make_reveal_operator(server.settings(cache=tmp_path)))
-        server.behaviour = Looker(LEGEND)
+def test_with_the_cache_every_reading_is_a_call_of_its_own_and_is_paid_for_once(tmp_path):
+    with FakeServer(Looker(LEGEND, misread=0.05)) as server:
         first, second = (make_reveal_operator(server.settings(cache=tmp_path)) for _ in range(2))
-        assert run(first) == run(second)
-    assert (first.model.meter.total.paid_calls, second.model.meter.total.paid_calls) == (4 * 6, 0)
+        found, rate = run(first, readings=80)
+        server.behaviour = Looker(LEGEND)
+        assert run(second, readings=80) == (found, rate) and rate > 0
+    assert (first.model.meter.total.paid_calls, second.model.meter.total.paid_calls) == (80, len(LEGEND))
+
+
+def test_a_deterministic_reader_is_shown_each_sprite_once_in_each_view():
+    reader = OwnEyes()
+    reader.deterministic = True
+    found, _ = run(make_reveal_operator({}, reader=reader), batch=16)
+    assert (found.readings, found.batch) == (4 * 6, 16)

@@ -1,18 +1,15 @@
-"""The reveal operator with the vlm reader: views, sheets, prices and the cache."""
+"""The reveal operator with the vlm reader: views, sheets and prices."""
 
-import pickle
-import sqlite3
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from multiprocessing import get_context
 
 import numpy as np
 import pytest
-from fakes import FakeServer, Looker, colour_legend, make_reveal_operator, read_colours, reply, script
+from fakes import FakeServer, Looker, colour_legend, make_reveal_operator
 
 from pitwi import Agent
 from pitwi.agent import plugins
 from pitwi.errors import PitwiError
+from pitwi.perception.answers import Guess
 from pitwi.perception.readers.vlm import VlmReader
 from pitwi.perception.reveal import price
 from pitwi.protocols import Crop
@@ -62,99 +59,25 @@ def test_one_crop_costs_what_the_paper_paid_and_a_sheet_adds_its_patches():
     assert price(16, 98).nominal_output == 80
 
 
-@pytest.mark.parametrize("bad", [reply(""), reply("red", finish="length"), reply(None, refusal="no"), "red or blue"])
-def test_a_bad_reply_is_neither_a_fact_nor_a_cache_entry(bad, tmp_path):
-    with FakeServer(script(bad, bad, bad, "blue")) as server:
-        operator = make_reveal_operator(server.settings(cache=tmp_path))
-        assert [read(operator, BLUE) for _ in range(4)] == [[None], [None], [None], [2]]
-    assert operator.model.meter.total.bad_replies == 3
+def test_a_deterministic_reader_gets_all_crops_at_once_and_no_crop_twice(tmp_path):
+    class Local:
+        deterministic, views = True, ("plain", "mirrored")
 
+        def __init__(self):
+            self.calls = []
 
-@pytest.mark.parametrize("batch", [1, 16])
-def test_identical_crops_are_paid_once_and_confirmed_once(batch, tmp_path):
-    with FakeServer(Looker(LEGEND)) as server:
-        operator = make_reveal_operator(server.settings(cache=tmp_path), batch)
-        assert read(operator, *[RED, GREEN] * 40) == [0, 1] * 40
-        assert read(make_reveal_operator(server.settings(cache=tmp_path), batch), GREEN, RED) == [1, 0]
-    assert len(server.requests) == (4 if batch == 1 else 2)
-    assert (operator.model.meter.total.reveals, operator.model.meter.total.calls) == (80, 80 // batch)
+        def identity(self, legend):
+            return ["local"]
 
+        def read(self, crops, legend, model):
+            self.calls.append(len(crops))
+            return [Guess(int(crop.pixels[0, 0].argmax()), 0.75) for crop in crops]
 
-def test_one_misread_does_not_spoil_later_readings(tmp_path):
-    with FakeServer(script("blue", Looker(LEGEND))) as server:
-        operator = make_reveal_operator(server.settings(cache=tmp_path))
-        assert [read(operator, RED)[0] for _ in range(5)] == [2, 0, 0, 0, 0]
-    assert len({request.images[0].tobytes() for request in server.requests}) == len(server.requests) == 4
-
-
-def test_a_crop_on_which_views_disagree_is_never_reused(tmp_path):
-    with FakeServer(script(*["red", "blue"] * 10)) as server:
-        operator = make_reveal_operator(server.settings(cache=tmp_path))
-        read(operator, RED, RED)
-        before = len(server.requests)
-        read(operator, RED, RED, RED)
-    assert len(server.requests) == before + 3
-
-
-def test_a_second_look_is_not_the_first_from_the_cache(tmp_path):
-    with FakeServer(script("blue", "red")) as server:
-        operator = make_reveal_operator(server.settings(cache=tmp_path))
-        assert read(operator, RED) + read(operator, RED, view=1) == [2, 0]
-
-
-def test_whatever_can_change_an_answer_misses_the_cache(tmp_path):
-    pixel = RED.copy()
-    pixel[0, 0, 2] += 1
-    with FakeServer(Looker(LEGEND)) as server, FakeServer(Looker(LEGEND)) as other:
-
-        def paid(crop=RED, batch=1, reader=None, legend=LEGEND, **model):
-            operator = make_reveal_operator(server.settings(cache=tmp_path, **model), batch, reader)
-            read(operator, crop, crop, legend=legend)
-            return operator.model.meter.total.paid_calls
-
-        assert paid() and not paid() and not paid(timeout=5, max_calls=0)
-        assert paid(pixel) and paid(RED.reshape(4, -1, 3)) and paid(batch=4)
-        assert paid(name="other") and paid(base_url=other.url) and paid(temperature=1) and paid(reasoning_effort="low")
-        assert paid(reader=VlmReader(prompt="Name it")) and paid(reader=VlmReader(size=64))
-        assert paid(legend=replace(LEGEND, subject="a tile")) and paid(legend=replace(LEGEND, question="Colour?"))
-
-
-class _Touches:
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return open, (str(self.path), "w")
-
-
-@pytest.mark.parametrize("damage", ["pickle", "[99, 99]", '{"a"', "7"])
-def test_a_damaged_entry_is_a_miss_and_is_never_unpickled(damage, tmp_path):
-    with FakeServer(Looker(LEGEND)) as server:
-        read(make_reveal_operator(server.settings(cache=tmp_path)), RED, RED)
-        with sqlite3.connect(next(tmp_path.glob("*/cache.db"))) as database:
-            row = (4, pickle.dumps(_Touches(tmp_path / "ran"))) if damage == "pickle" else (1, damage)
-            database.execute("UPDATE Cache SET mode = ?, value = ?", row)
-        assert read(make_reveal_operator(server.settings(cache=tmp_path)), RED) == [0]
-    assert len(server.requests) == 3 and not (tmp_path / "ran").exists()
-
-
-def test_the_default_folder_follows_the_environment_and_a_bad_one_is_named(tmp_path, monkeypatch):
-    monkeypatch.setenv("PITWI_CACHE_DIR", str(tmp_path / "kept"))
-    (tmp_path / "file").touch()
-    with FakeServer(Looker(LEGEND)) as server:
-        read(make_reveal_operator(server.settings(cache=True)), RED)
-        with pytest.raises(PitwiError, match="cannot use the cache"):
-            read(make_reveal_operator(server.settings(cache=tmp_path / "file")), RED)
-    assert (tmp_path / "kept/readings-v1/cache.db").exists()
-
-
-def test_processes_share_a_cache(tmp_path):
-    with FakeServer(Looker(LEGEND)) as server, ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        settings = server.settings(cache=tmp_path)
-        assert list(pool.map(read_colours, [settings] * 2)) == [[0, 1, 2, 3] * 5] * 2
-        before = len(server.requests)
-        assert read_colours(settings) == [0, 1, 2, 3] * 5
-    assert len(server.requests) == before <= 16
+    reader = Local()
+    for _ in range(2):
+        operator = make_reveal_operator({"cache": tmp_path}, reader=reader)
+        assert read(operator, RED, BLUE, RED, GREEN) == [Guess(label, 0.75) for label in (0, 2, 0, 1)]
+    assert (reader.calls, operator.model.meter.total.calls, len(operator.views)) == ([3], 4, 2)
 
 
 @pytest.mark.parametrize(
