@@ -11,12 +11,12 @@ def estimate(agent: Agent, scene: Scene, episodes: int = 1) -> Cost:
     """The calls and nominal tokens, before any cache, of `episodes` episodes like this one and of the legend test.
 
     An offline twin of the agent plays the scene, so this is the cost of a flawless reader that has learned
-    nothing yet. LibrarySpec lowers it, and misreads raise it. For `native_twi` it counts the first turn alone.
+    nothing yet. Learning lowers it, and misreads raise it. For `native_twi` it counts the first turn alone.
     """
     costs = []
     if agent.transcriber:
         return _times(getattr(agent.transcriber, "estimate", lambda _: Cost(calls=1))(scene), episodes)
-    if getattr(agent.operator.reader, "uses_model", False):
+    if agent.operator.traits.uses_model:
         twin = Agent(agent.domain, **dict(agent.settings) | {"reader": "legend", "proposer": "miner"})
         played = twin.solve(scene).costs
         costs += [played.legend_test, _times(played.perception, episodes)]
