@@ -11,6 +11,7 @@ from pitwi.agent.settings import AgentSettings
 from pitwi.domain import Domain
 from pitwi.errors import PitwiError
 from pitwi.learning import LibraryFactory, LibrarySpec
+from pitwi.perception.appearance.features import FeatureKind, require_features
 from pitwi.perception.reveal import Misreads, RevealOperator
 from pitwi.protocols import Library, Predictor
 from pitwi.settings import suggest
@@ -49,6 +50,18 @@ def make_controller_spec(given: AgentSettings, method: Method) -> ControllerSpec
         return own
     _require("controller", name, [*CONTROLLERS, *plugins.installed("controller")])
     return ControllerSpec(name == "informed", values)
+
+
+def choose_appearance(given: AgentSettings, method: Method) -> FeatureKind | None:
+    """The kind of features that appearance uses, or `None` if it is off."""
+    if not (method.appearance if given.appearance is None else given.appearance):
+        if given.features != AgentSettings.model_fields["features"].default:
+            raise PitwiError("features: only appearance uses them, so give appearance=true too")
+        return None
+    if method.transcriber:
+        raise PitwiError(f"appearance: {given.method} reads the whole picture at once, so it has no use for appearance")
+    require_features(given.features)
+    return given.features
 
 
 def make_reveal_operator(given: AgentSettings, model: ModelClient) -> RevealOperator:

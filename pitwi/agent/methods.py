@@ -12,6 +12,7 @@ class Method:
     predictor: Mapping[str, Any] = field(default_factory=lambda: {"name": "none"})
     controller: str = "plain"
     risk: float = 0.0
+    appearance: bool = False
     transcriber: str | None = None
     """Set for a whole-picture baseline, which stands outside the loop."""
 
@@ -19,7 +20,8 @@ class Method:
 NO_INFERENCE = Method()
 PAPER = Method(predictor={"name": "mixture"})
 NO_REWEIGHT = Method(predictor={"name": "mixture", "reweight": False})
-VERIFIED = Method(predictor={"name": "calibrated"}, controller="informed")
+VERIFIED = Method(predictor={"name": "calibrated"}, controller="informed", appearance=True)
 FRUGAL = replace(VERIFIED, risk=0.005)
+LOOKALIKE = Method(appearance=True)
 DIRECT = Method(transcriber="direct")
 NATIVE_TWI = Method(transcriber="native_twi")

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from pitwi.perception.appearance.features import FeatureKind
 from pitwi.perception.legend_test import LegendTestSettings
 from pitwi.settings import Settings
 from pitwi.vlm.client import ModelSettings
@@ -26,8 +27,13 @@ class AgentSettings(Settings):
     """`none`, `mixture` (the paper's), `calibrated` (ours), or a plugin."""
     controller: Any = None
     """`plain` (the paper's), `informed` (ours), or a plugin that works beside the method's checker."""
+    appearance: bool | None = None
+    """Whether cells that look alike share a reading, and looks count as evidence. By default they do for `verified`,
+    `frugal` and `lookalike`."""
+    features: FeatureKind = "histograms"
+    """What appearance learns from: `histograms` of gradients and colours, or `dinov2`, which needs `pitwi[local]`."""
     reader: Any = "legend"
-    """`legend` (offline), `vlm`, or a plugin."""
+    """`legend` (offline), `vlm`, `siglip` (in this process), or a plugin."""
     proposer: Any = "miner"
     """What proposes patterns to the predictor `mixture`: `miner` (offline), `vlm`, or a plugin."""
     transcriber: Mapping[str, Any] = Field(default_factory=dict)
