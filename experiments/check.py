@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pitwi.errors import PitwiError
-from pitwi.experiments.picture_flags import add_picture_flags, hints, make_agent, worlds
+from pitwi.experiments.answers import bill, billing, count, paid
+from pitwi.experiments.picture_flags import add_picture_flags, agent_settings, hints, is_baseline, make_agent, worlds
 from pitwi.validation.plan_text import MAX_CHARACTERS
 
 if TYPE_CHECKING:
@@ -24,10 +25,15 @@ def main(argv: list[str]) -> int:
     flags = parser.parse_args(argv)
     if len(pictured := worlds(flags)) > 1:
         raise PitwiError("a plan is checked against one picture, or with --faces against a cube's six")
+    if is_baseline(settings := agent_settings(flags)):
+        raise PitwiError(f"a plan is checked by reading cells, which the method {settings['method']} does not do")
     plan = _read(flags.plan)
-    report = make_agent(flags).check(pictured[0], plan, **hints(flags))
-    print(json.dumps(report.as_json()) if flags.json else _in_words(report))
-    return int(report.status == "unreadable")
+    with billing(agent := make_agent(flags, settings)):
+        report = agent.check(pictured[0], plan, **hints(flags))
+    print(json.dumps(report.as_json() | bill(report.costs)) if flags.json else _in_words(report))
+    if report.costs.total.paid_calls and not flags.json:
+        print(f"cost: {paid(report.costs)}")
+    return int(report.status != "checked")
 
 
 def _read(name: str) -> str:
@@ -45,8 +51,8 @@ def _read(name: str) -> str:
 def _in_words(report: PlanReport) -> str:
     if report.status == "unreadable":
         return f"unreadable: {report.reason}"
-    count = len(report.plan)
-    lines = [report.reason or f"the plan is legal and reaches the goal in {count} step{'s' * (count != 1)}"]
+    length = len(report.plan)
+    lines = [report.reason or f"the plan is legal and reaches the goal in {count(length, 'step')}"]
     if report.repair is not None and report.reason:
-        lines.append(f"repair from step {report.first_wrong_step or count + 1}: {' '.join(report.repair) or '(stop)'}")
+        lines.append(f"repair from step {report.first_wrong_step or length + 1}: {' '.join(report.repair) or '(stop)'}")
     return "\n".join(lines)

@@ -1,5 +1,6 @@
 """The `pitwi` command. It imports a command's module only to run it, so that help is quick."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -19,6 +20,8 @@ INTERRUPTED = 130  # what shells report for Ctrl-C
 
 
 def main(argv: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal's encoding lacks is printed as escapes.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = _dispatch(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()

@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pitwi.errors import PitwiError
+from pitwi.experiments.overrides import assign, parse_value
 
 if TYPE_CHECKING:
     from pitwi.agent.agent import Agent
 
 FACES = "URFDLB"
+PARTS = ("reader", "proposer", "predictor", "controller", "model")  # Each takes a name, dotted settings or both.
+FLAG_KEYS = {"method": "method", "batch": "batch", "model": "model.name", "base_url": "model.base_url"}
 
 
 def add_picture_flags(parser: ArgumentParser) -> None:
-    """Add `images` and the flags that `make_agent`, `hints` and `worlds` read, and `--json`."""
+    """Add `images` and the flags that `agent_settings`, `hints` and `worlds` read, and `--json`."""
     parser.add_argument("images", nargs="+", metavar="IMAGE")
     parser.add_argument("--domain", required=True, metavar="NAME|FILE.yaml", help="a domain's name, or a domain file")
     add_grid_flag(parser)
@@ -27,6 +30,14 @@ def add_picture_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--model", metavar="NAME", help="have this model read the cells")
     parser.add_argument("--base-url", metavar="URL", help="the model's OpenAI-compatible endpoint")
     parser.add_argument("--batch", type=int, metavar="N", help="the most reveals a call")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        type=_setting,
+        metavar="KEY=VALUE",
+        help="any setting of the agent, such as risk=0.01 or model.max_calls=500; may be repeated",
+    )
     parser.add_argument("--json", action="store_true", help="print JSON, one object a line")
 
 
@@ -34,16 +45,49 @@ def add_grid_flag(parser: ArgumentParser) -> None:
     parser.add_argument("--grid", type=_grid, metavar="ROWSxCOLS", help="the map's size, if it is not to be found")
 
 
-def make_agent(flags: Namespace, **settings: Any) -> Agent:
-    """The agent that the flags describe, with any further `settings`."""
+def agent_settings(flags: Namespace) -> dict[str, Any]:
+    """Turn `--set` and the flags that stand for settings into keywords for `Agent`."""
+    given = {key: parse_value(key, text) for key, text in flags.set}
+    for flag, key in FLAG_KEYS.items():
+        if (value := getattr(flags, flag)) is not None and given.setdefault(key, value) != value:
+            raise PitwiError(f"--{flag.replace('_', '-')} and --set {key} disagree: give one of them")
+    if isinstance(name := given.get("model"), str):
+        if not (preset := _model_preset(name)) and "model.name" in given:
+            raise PitwiError(f"--set model={name} names no preset, and the model has a name already")
+        given["model"] = preset or {"name": name}
+    settings: dict[str, Any] = {}
+    if flags.model and not is_baseline(given):
+        settings["reader"] = {"name": "vlm"}
+    for key in sorted(given, key=lambda key: key.count(".")):
+        assign(settings, key, given[key], PARTS)
+    if flags.base_url and not settings["model"].get("name"):
+        raise PitwiError("--base-url needs --model")
+    return settings
+
+
+def is_baseline(settings: dict[str, Any]) -> bool:
+    """Whether the method has a model transcribe the whole picture, and so has no reader."""
+    from pitwi.agent import plugins
+
+    return isinstance(method := settings.get("method"), str) and bool(plugins.find("method", method).transcriber)
+
+
+def make_agent(flags: Namespace, settings: dict[str, Any]) -> Agent:
     from pitwi.agent.agent import Agent
 
-    if flags.base_url and not flags.model:
-        raise PitwiError("--base-url needs --model")
-    if flags.model:
-        settings |= {"reader": "vlm", "model": {"name": flags.model, "base_url": flags.base_url}}
-    given = {key: getattr(flags, key) for key in ("method", "batch") if getattr(flags, key) is not None}
-    return Agent(flags.domain, **settings, **given)
+    if "domain" in settings:
+        raise PitwiError("--set takes the agent's settings, and the domain is none of them: use --domain")
+    return Agent(flags.domain, **settings)
+
+
+def _model_preset(name: str) -> dict[str, Any] | None:
+    """Read the file that `model=NAME` chooses in `pitwi run`, if there is one."""
+    from importlib.resources import files
+
+    import yaml
+
+    presets = {file.name: file for file in (files("pitwi.conf") / "model").iterdir()}
+    return yaml.safe_load(file.read_bytes()) if (file := presets.get(f"{name}.yaml")) else None
 
 
 def hints(flags: Namespace) -> dict[str, tuple[int, int] | None]:
@@ -69,6 +113,13 @@ def _by_face(images: list[str]) -> list[str]:
         if re.search(r"(^|[^a-zA-Z])[a-zA-Z]$|[A-Z]$", Path(image).stem)
     }
     return [named[face] for face in FACES] if set(named) == set(FACES) else images
+
+
+def _setting(text: str) -> tuple[str, str]:
+    found = re.fullmatch(r"\s*\+*([\w-]+(?:\.[\w-]+)*)\s*=(.*)", text, re.DOTALL)
+    if not found:
+        raise ArgumentTypeError(f"expected KEY=VALUE, such as risk=0.01, got {text!r}")
+    return found[1], found[2]
 
 
 def _grid(text: str) -> tuple[int, int]:

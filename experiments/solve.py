@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pitwi.errors import CapReached, ModelError, PitwiError
-from pitwi.experiments.picture_flags import add_picture_flags, hints, make_agent, worlds
+from pitwi.experiments.answers import bill, billing, count, doubt, paid
+from pitwi.experiments.picture_flags import add_picture_flags, agent_settings, hints, make_agent, worlds
 
 if TYPE_CHECKING:
     from pitwi.agent.agent import Agent, Result
+    from pitwi.vlm.costs import Costs
 
 
 def main(argv: list[str]) -> int:
     parser = ArgumentParser(
         prog="pitwi solve",
-        description="Plan from pictures. Exits with 0 if each has a plan or surely none, and 1 if any is unreadable.",
+        description="Plan from pictures. Exits with 0 if each has a plan or surely none, "
+        "and 1 if any is uncertain or unreadable.",
     )
     add_picture_flags(parser)
     parser.add_argument("--library", type=Path, metavar="FILE", help="a pattern library to start from and to update")
@@ -28,46 +32,56 @@ def main(argv: list[str]) -> int:
     flags = parser.parse_intermixed_args(argv)
     pictures = worlds(flags)
     failed = False
-    with _agent(flags, len(pictures)) as agent:
+    with _agent(flags, len(pictures)) as agent, billing(agent):
         for picture, drawing in zip(pictures, _drawings(flags, len(pictures), agent), strict=True):
             name = picture if isinstance(picture, str) else ", ".join(picture)
-            result, answer = _solve(agent, picture, flags)
-            failed |= answer["status"] == "unreadable"
+            result, answer, costs = _solve(agent, picture, flags)
+            failed |= answer["status"] not in ("solved", "no_plan")
             try:
-                _print(answer, name, flags.json, named=len(pictures) > 1)
+                _print(answer | bill(costs), costs, name, flags.json, named=len(pictures) > 1)
             finally:  # Even a closed pipe loses nothing that was learned.
-                if result and flags.library:
+                if result and flags.library and agent.settings.learn:
                     agent.save(flags.library)
             if result and drawing:
                 from pitwi.agent.drawing import draw_result
+                from pitwi.experiments.drawings import save_drawing
 
-                draw_result(result, agent.domain).save(drawing)
+                save_drawing(drawing, draw_result(result, agent.domain))
             del result  # It holds the picture, which may be large.
     return int(failed)
 
 
 @contextmanager
 def _agent(flags: Namespace, pictures: int) -> Iterator[Agent]:
-    """The agent, with sole use of the library file so that two commands cannot undo each other's learning."""
+    """Build the agent, with sole use of the library file so that two commands cannot undo each other's learning."""
+    settings = agent_settings(flags)
+    if flags.library and "library" in settings:
+        raise PitwiError("--library and --set library both name a library: give one of them")
     if not flags.library:
-        yield make_agent(flags, learn=pictures > 1)  # Looks taken to learn would be wasted on one picture.
+        yield make_agent(flags, {"learn": pictures > 1} | settings)  # Looks taken to learn are wasted on one picture.
+        return
+    if settings.get("learn") is False:
+        yield make_agent(flags, settings | {"library": flags.library})
         return
     from filelock import FileLock, Timeout
 
     from pitwi.protocols import Library
+    from pitwi.storage import is_free
 
     flags.library = path = flags.library.resolve()
-    if path.is_dir():
-        raise PitwiError(f"--library {path} is a folder: give a file")
+    if path.exists() and not path.is_file():
+        raise PitwiError(f"--library {path} is a folder or a device: give a file")
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PitwiError(f"--library {path} is read-only: add --set learn=false to use it as it is")
+    lock = FileLock(path.with_name(f".{path.name}.pitwi.lock"))
     try:
         lock.acquire(blocking=False)
     except Timeout:
         print(f"pitwi: waiting for another command that uses {path}", file=sys.stderr)
         lock.acquire()
     try:
-        agent = make_agent(flags, library=path if path.exists() and path.stat().st_size else None)
+        agent = make_agent(flags, settings | {"library": None if is_free(path) else path})
         if type(agent.library) is Library:
             raise PitwiError(f"--library: {agent.settings.method} learns no patterns in the domain {agent.domain.name}")
         yield agent
@@ -75,89 +89,77 @@ def _agent(flags: Namespace, pictures: int) -> Iterator[Agent]:
         lock.release()
 
 
-def _drawings(flags: Namespace, count: int, agent: Agent) -> list[Path | None]:
-    """Where each picture's drawing goes: FILE, or with several pictures FILE-1, FILE-2 and so on."""
-    if not (path := flags.draw):
-        return [None] * count
-    from PIL import Image
+def _drawings(flags: Namespace, pictures: int, agent: Agent) -> Sequence[Path | None]:
+    if not flags.draw:
+        return [None] * pictures
+    from pitwi.experiments.drawings import drawing_paths
 
-    from pitwi.perception.pictures import FORMATS
-
-    if Image.registered_extensions().get(path.suffix.lower()) not in FORMATS or path.is_dir():
-        raise PitwiError(f"--draw {path}: expected a file name that ends in .png or .jpg")
-    paths = [path.with_stem(f"{path.stem}-{number + 1}") for number in range(count)] if count > 1 else [path]
-    inputs = [Path(name) for name in (*flags.images, flags.library, *getattr(agent.domain, "files", ())) if name]
-    taken = {_identity(each) for each in inputs}
-    for target in paths:
-        if _identity(target) in taken:
-            raise PitwiError(f"--draw would overwrite {target}, which is an input: give another name")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return list(paths)
+    inputs = (*flags.images, flags.library, *getattr(agent.domain, "files", ()))
+    return drawing_paths(flags.draw, pictures, [Path(name) for name in inputs if name])
 
 
-def _identity(path: Path) -> object:
-    """The same for all names of one file."""
-    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
-
-
-def _solve(agent: Agent, picture: str | list[str], flags: Namespace) -> tuple[Result | None, dict[str, Any]]:
-    """One picture's answer. A picture that cannot be used is an answer too, so that the others still get theirs."""
+def _solve(agent: Agent, picture: str | list[str], flags: Namespace) -> tuple[Result | None, dict[str, Any], Costs]:
+    """Answer one picture. One that cannot be used is an answer too, so that the others still get theirs."""
     try:
         result = agent.solve(picture, **hints(flags))
     except (ModelError, CapReached):
         raise
     except PitwiError as error:
-        return None, {"status": "unreadable", "plan": None, "reveals": 0, "calls": 0, "reason": str(error)}
-    answer = _answer(result)
-    if result.reason.startswith("cannot read the cell") and not agent.uses_model:
-        answer["reason"] += "; for other sprites than the domain's, `pitwi legend` starts a domain file"
-    return result, answer
-
-
-def _answer(result: Result) -> dict[str, Any]:
-    cost, task = result.costs.perception, result.scene.task
-    everything = cost.plus(result.costs.proposal).plus(result.costs.legend_test)
-    return {
+        return None, {"status": "unreadable", "plan": None, "reason": str(error)}, agent.model.meter.take()
+    task = result.scene.task
+    answer = {
         "status": result.status,
         "plan": result.plan,
-        "reveals": result.reveals,
-        "calls": result.calls,
         "reason": result.reason,
         "risk": result.risk,
         "grid": list(task.shape),
-        "nominal_tokens": cost.nominal_tokens,
-        "paid_calls": everything.paid_calls,
-        "billed_tokens": everything.billed_tokens,
+        "start": None,
+        "goal": None,
+        "doubtful": [],
+        "notes": [],
     }
+    if _met_unknown_sprite(result) and not agent.uses_model:
+        answer["reason"] = f"{result.reason}; for other sprites than the domain's, `pitwi legend` starts a domain file"
+    return result, answer, result.costs
 
 
-def _print(answer: dict[str, Any], name: str, as_json: bool, named: bool) -> None:
-    prefix = f"{name}: " if named else ""
+def _met_unknown_sprite(result: Result) -> bool:
+    """Whether a grid is unreadable because a cell was looked at and given no label."""
+    from pitwi.arrays import UNKNOWN
+
+    world = result.world
+    unread = (world.looks > 0) & (world.revealed == UNKNOWN)
+    return result.status == "unreadable" and not world.task.names and bool(unread.any())
+
+
+def _print(answer: dict[str, Any], costs: Costs, name: str, as_json: bool, named: bool) -> None:
     if answer["status"] == "unreadable":
         print(f"pitwi: {'' if name in answer['reason'] else f'{name}: '}{answer['reason']}", file=sys.stderr)
     if as_json:
         print(json.dumps({"image": name, **answer}), flush=True)
-    elif "grid" in answer:
-        print(f"{prefix}{_headline(answer)}\n{prefix}{_cost(answer)}", flush=True)
+        return
+    lines = [f"cost: {paid(costs)}"] if costs.total.paid_calls else []
+    if "grid" in answer:
+        lines = [_headline(answer), *doubt(answer["doubtful"]), *answer["notes"], _cost(answer, costs)]
+    for line in lines:
+        print(f"{name}: {line}" if named else line, flush=True)
 
 
 def _headline(answer: dict[str, Any]) -> str:
-    if answer["status"] == "solved":
-        return f"solved in {_count(len(answer['plan']), 'step')}: {' '.join(answer['plan']) or 'nothing to do'}"
-    return f"no_plan: {answer['reason']}" if answer["status"] == "no_plan" else "unreadable"
+    status, plan = answer["status"], answer["plan"]
+    if status == "unreadable":
+        return status
+    if status == "uncertain" and answer["risk"] is not None:
+        status += f" (risk {answer['risk']:.2g})"
+    if plan is None:
+        return f"{status}: {answer['reason']}"
+    length, steps = count(len(plan), "step"), " ".join(plan) or "nothing to do"
+    return f"solved in {length}: {steps}" if status == "solved" else f"{status}, likeliest plan in {length}: {steps}"
 
 
-def _cost(answer: dict[str, Any]) -> str:
+def _cost(answer: dict[str, Any], costs: Costs) -> str:
     rows, columns = answer["grid"]
-    text = (
-        f"cost: {_count(answer['reveals'], 'reveal')} of {rows}x{columns} cells in {_count(answer['calls'], 'call')}, "
-        f"{answer['nominal_tokens']:,} nominal tokens"
+    return (
+        f"cost: {count(answer['reveals'], 'reveal')} of {rows}x{columns} cells in {count(answer['calls'], 'call')}, "
+        f"{answer['nominal_tokens']:,} nominal tokens" + (f"; in all {paid(costs)}" if costs.total.paid_calls else "")
     )
-    if answer["paid_calls"]:
-        billed = "unknown" if answer["billed_tokens"] is None else f"{answer['billed_tokens']:,}"
-        text += f"; in all {_count(answer['paid_calls'], 'paid call')}, billed tokens {billed}"
-    return text
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -4,7 +4,6 @@ Hydra itself refuses a key that no file states, and the defaults are stated in t
 """
 
 import argparse
-import copy
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -30,6 +29,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from pitwi.errors import PitwiError
+from pitwi.experiments.overrides import assign, parent
 from pitwi.settings import suggest
 
 MAX_JOBS = 10_000
@@ -164,7 +164,10 @@ class Composer:
         plain = [choice for choice in order.choices if not self._is_file(choice)]
         for choice in sorted(plain, key=lambda choice: choice.key.count(".")):
             self._refuse_two_names(choice, plain)
-            self._set(values, choice)
+            if choice.deleted:
+                parent(values, choice.key, self._parts).pop(choice.key.rpartition(".")[2], None)
+            else:
+                assign(values, choice.key, choice.value, self._parts)
         for part in self._parts:
             if isinstance(values.get(part), str):
                 values[part] = {"name": values[part]}
@@ -216,24 +219,3 @@ class Composer:
         if isinstance(choice.value, str) and any(other.key == f"{choice.key}.name" for other in choices):
             hint = suggest(choice.value, self._options(choice.key))
             raise PitwiError(f"{choice.key}={choice.text} names no configuration file; {hint}")
-
-    def _set(self, values: dict[str, Any], choice: Choice) -> None:
-        *path, last = choice.key.split(".")
-        for depth, key in enumerate(path):
-            if isinstance(values.get(key), str) and not depth and key in self._parts:
-                values[key] = {"name": values[key]}
-            elif values.get(key) is None:
-                values[key] = {}
-            elif not isinstance(values[key], dict):
-                raise PitwiError(f"{choice.key}: {key} is a plain value, and has no settings")
-            values = values[key]
-        old, new = values.get(last), copy.deepcopy(choice.value)
-        if choice.deleted:
-            values.pop(last, None)
-        elif isinstance(old, dict) and isinstance(new, dict):
-            old |= new
-        elif isinstance(old, dict) and isinstance(new, str) and choice.key in self._parts:
-            old.pop("_target_", None)
-            old["name"] = new
-        else:
-            values[last] = new

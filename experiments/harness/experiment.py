@@ -19,6 +19,8 @@ class Experiment(ABC):
     """The command's name, which is also that of its file in `conf/`."""
     parts: ClassVar[tuple[str, ...]] = ("model",)
     """Keys that take a name, settings or both: `reader=vlm reader.misread=0.03`."""
+    subfolders: ClassVar[tuple[str, ...]] = ()
+    """The folders that it makes within the run's."""
     usage: ClassVar[str] = ""
     """The text of `--help`."""
 

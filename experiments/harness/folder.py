@@ -4,8 +4,9 @@ import json
 import os
 import platform
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import PackageNotFoundError, requires, version
@@ -19,7 +20,7 @@ from pitwi.storage import DRAFT_SUFFIX, read_json, write_atomically, write_json
 
 VERSION = 1
 RECORD, EPISODES, SUMMARY, CHECKPOINT = "run.json", "episodes.jsonl", "summary.json", "checkpoint.json"
-LIBRARY, SWEEP = "library.json", "sweep.json"
+LIBRARY, SWEEP, LOCK = "library.json", "sweep.json", ".pitwi.lock"
 
 Row = dict[str, Any]
 
@@ -41,8 +42,17 @@ def flatten(settings: Mapping[str, Any], under: str = "") -> dict[str, Any]:
     return flat
 
 
-def refuse_changes(path: Path, recorded: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
+def refuse_changes(
+    path: Path,
+    recorded: Mapping[str, Any],
+    wanted: Mapping[str, Any],
+    fill_in: Callable[[Mapping[str, Any]], Mapping[str, Any]] = dict,
+) -> None:
+    """Raise unless the settings are those on record. `fill_in` adds the defaults of keys newer than the record."""
     theirs, ours = flatten(recorded), flatten(wanted)
+    if ours.keys() - theirs.keys() and all(ours.get(key) == theirs[key] for key in theirs.keys() - {"library"}):
+        with suppress(PitwiError):
+            theirs = {key: value for key, value in flatten(fill_in(recorded)).items() if key in ours} | theirs
     for key in theirs | ours:
         if theirs.get(key) != ours.get(key) and key != "library":  # A library is known by its hash, and may move.
             there, here = (json.dumps(side.get(key))[:80] for side in (theirs, ours))
@@ -56,7 +66,7 @@ def locked(path: Path) -> Iterator[None]:
     """Make a folder and keep other processes out of it. The lock dies with its holder."""
     path.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(path / ".lock").acquire(blocking=False)
+        lock = FileLock(path / LOCK).acquire(blocking=False)
     except Timeout:
         raise PitwiError(f"{path} is in use by another process; wait for it, or choose another `out`") from None
     with lock:
@@ -99,10 +109,23 @@ class Run:
 
 
 class RunFolder:
-    """Writes a run so that it can be killed at any moment. Hold `locked(path)` while writing."""
+    """Writes a run so that it can be killed at any moment. Hold `locked(path)` while writing.
 
-    def __init__(self, path: Path, kind: str, settings: dict[str, Any]) -> None:
+    Args:
+        subfolders: those that the experiment writes into. The run owns them, so none may be there before it.
+        fill_in: gives recorded settings their defaults.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        kind: str,
+        settings: dict[str, Any],
+        subfolders: Sequence[str],
+        fill_in: Callable[[Mapping[str, Any]], Mapping[str, Any]],
+    ) -> None:
         self.path, self.run = path, Run(path, kind, json.loads(json.dumps(settings)), {})
+        self._subfolders, self._fill_in = subfolders, fill_in
         self.episodes = 0
         self._last_line, self._last_start = "", 0
         self._record: dict[str, Any] = {}
@@ -112,13 +135,15 @@ class RunFolder:
         if self.path.exists() and not self.path.is_dir():
             raise PitwiError(f"{self.path} is a file; `out` must be a folder")
         if not (self.path / RECORD).exists():
-            for name in (SWEEP, EPISODES, SUMMARY, CHECKPOINT, LIBRARY):
-                if (self.path / name).exists():
-                    held = "a sweep" if name == SWEEP else f"a file {name} that belongs to no run"
+            for name in (SWEEP, EPISODES, SUMMARY, CHECKPOINT, LIBRARY, *self._subfolders):
+                if os.path.lexists(self.path / name):
+                    held = f"a sweep's {name}" if name == SWEEP else f"{name}, which belongs to no run"
                     raise PitwiError(f"{self.path} holds {held}; choose another `out`")
             return
         other = Run.open(self.path)
-        refuse_changes(self.path, *({"command": run.kind, **run.settings} for run in (other, self.run)))
+        if other.kind != self.run.kind:
+            raise PitwiError(f"{self.path} holds a run of `pitwi {other.kind}`; choose another `out`")
+        refuse_changes(self.path, other.settings, self.run.settings, self._fill_in)
 
     def is_finished(self) -> bool:
         summary = Run.open(self.path).summary if (self.path / RECORD).exists() else {}
@@ -127,8 +152,19 @@ class RunFolder:
         with (self.path / EPISODES).open("rb") as lines:
             return sum(line.endswith(b"\n") for line in lines) == summary["episodes"]
 
-    def begin(self) -> dict[str, Any] | None:
-        """Record the run, and cut its episodes back to the checkpoint. Returns the state saved there, if any."""
+    def saved(self) -> dict[str, Any] | None:
+        """Read the checkpoint, unless episodes before it were deleted, which only playing restores."""
+        if not (self.path / CHECKPOINT).exists():
+            return None
+        saved, episodes = read(self.path / CHECKPOINT, "checkpoint"), self.path / EPISODES
+        return saved if (episodes.stat().st_size if episodes.exists() else 0) >= saved["last_start"] else None
+
+    def begin(self, saved: Mapping[str, Any] | None) -> None:
+        """Record the run, and cut its episodes back to the checkpoint `saved`."""
+        if saved:
+            self.episodes, self._last_line, self._last_start = (
+                saved[key] for key in ("episodes", "last_line", "last_start")
+            )
         for draft in self.path.glob(f".*{DRAFT_SUFFIX}"):
             draft.unlink()
         if (self.path / RECORD).exists():
@@ -141,18 +177,11 @@ class RunFolder:
         write_json(self.path / RECORD, self._record)
         (self.path / SUMMARY).unlink(missing_ok=True)
 
-        saved = read(self.path / CHECKPOINT, "checkpoint") if (self.path / CHECKPOINT).exists() else None
+        if not saved:
+            (self.path / CHECKPOINT).unlink(missing_ok=True)
         with (self.path / EPISODES).open("ab") as file:
-            if saved and file.tell() < saved["last_start"]:  # Episodes were deleted: only playing restores them.
-                (self.path / CHECKPOINT).unlink()
-                saved = None
-            if saved:
-                self.episodes, self._last_line, self._last_start = (
-                    saved[key] for key in ("episodes", "last_line", "last_start")
-                )
             file.truncate(self._last_start)
             file.write(self._last_line.encode())
-        return saved and saved["state"]
 
     def append(self, row: Row) -> None:
         self._last_start += len(self._last_line)
@@ -185,6 +214,8 @@ class RunFolder:
 
     def release(self) -> None:
         """Take back a run that failed before its first episode, so that corrected settings may have the folder."""
+        for name in self._subfolders:
+            shutil.rmtree(self.path / name, ignore_errors=True)
         for name in (CHECKPOINT, EPISODES, RECORD):
             (self.path / name).unlink(missing_ok=True)
 

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from pitwi.errors import CapReached, PitwiError
 from pitwi.experiments.harness.experiment import Experiment
-from pitwi.experiments.harness.folder import RunFolder, locked
+from pitwi.experiments.harness.folder import CHECKPOINT, LOCK, RECORD, RunFolder, locked
 from pitwi.vlm.client import ModelSettings
 from pitwi.vlm.costs import Cost
 
@@ -20,7 +20,9 @@ WORK_PER_CHECKPOINT = 40  # so that checkpoints take a fortieth of such a run at
 
 
 def folder_of(experiment: Experiment, path: Path) -> RunFolder:
-    return RunFolder(path, experiment.kind, without_limits(experiment.settings))
+    return RunFolder(
+        path, experiment.kind, without_limits(experiment.settings), experiment.subfolders, experiment.describe
+    )
 
 
 def without_limits(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -51,33 +53,47 @@ def carry_out(experiment: Experiment, path: Path, on_episode: Callable[[int], No
         except BaseException as error:
             with suppress(OSError, PitwiError):  # The first error is the one to report.
                 job.stop(error, existed)
-            if job.folder.episodes or isinstance(error, CapReached):
-                again = "with a higher cap" if isinstance(error, CapReached) else "again"
+            again = "with a higher cap" if isinstance(error, CapReached) else "again"
+            if folder.episodes or isinstance(error, CapReached):
                 done = f"{folder.episodes} of {experiment.episodes} episodes are in {path}"
                 error.add_note(f"{done}: give the command {again} to carry on")
+            elif job.meter.total.paid_calls:
+                error.add_note(f"{path} keeps the bill ({job.meter.total.bill()}): give the command again to carry on")
             raise
 
 
 class _Job:
+    """An experiment that has taken up its folder's checkpoint. Nothing is written until `play`."""
+
     def __init__(self, experiment: Experiment, folder: RunFolder) -> None:
         self.experiment, self.folder, self.meter = experiment, folder, experiment.model.meter
-        self._fresh = False
+        self._is_new = not (folder.path / RECORD).exists()
         self._saved: Cost | None = None
         self._interrupted = Cost()
         self._due = 0.0
+        try:
+            self._resumed = folder.saved()
+            self._prepared = self._resumed is not None and self._load(self._resumed["state"])
+        except (PitwiError, LookupError, TypeError, ValueError) as error:
+            raise PitwiError(
+                f"cannot resume from {folder.path / CHECKPOINT} ({error!s:.200}). The folder is unchanged, and "
+                "`pitwi report` shows it. Finish the run with the pitwi that began it, or choose another `out`"
+            ) from error
+
+    def _load(self, state: Mapping[str, Any]) -> bool:
+        """Take up a checkpoint's state, and say whether the experiment was past `prepare`."""
+        if state["experiment"] is not None:
+            self.experiment.load(state["experiment"])
+        self.meter.total = self._saved = Cost(**state["spent"])
+        self._interrupted = Cost(**state["interrupted"])
+        return state["experiment"] is not None
 
     def play(self, on_episode: Callable[[int], None]) -> None:
         experiment, folder = self.experiment, self.folder
-        state = folder.begin()
-        self._fresh = state is None
-        if state is None:
+        folder.begin(self._resumed)
+        if self._resumed is None:
             self._checkpoint(prepared=False)
-        else:
-            if state["experiment"] is not None:
-                experiment.load(state["experiment"])
-            self.meter.total = self._saved = Cost(**state["spent"])
-            self._interrupted = Cost(**state["interrupted"])
-        if state is None or state["experiment"] is None:
+        if not self._prepared:
             experiment.prepare(folder.path)
             self._checkpoint()
         on_episode(folder.episodes)
@@ -91,19 +107,20 @@ class _Job:
 
     def stop(self, error: BaseException, existed: bool) -> None:
         """Keep what can be kept. The agent is in mid-episode, so only the bill is added to the checkpoint."""
-        worth_keeping = (
-            self.folder.episodes or (self._saved and self._saved.paid_calls) or isinstance(error, CapReached)
-        )
-        if self._fresh and not worth_keeping:
+        paid = self.meter.total.paid_calls
+        if self._is_new and not (self.folder.episodes or paid or isinstance(error, CapReached)):
             self.folder.release()
             if not existed:
-                (self.folder.path / ".lock").unlink(missing_ok=True)
+                (self.folder.path / LOCK).unlink(missing_ok=True)
                 self.folder.path.rmdir()
             return
-        if self._saved is not None and self.meter.total.paid_calls > self._saved.paid_calls:
-            self._interrupted = self._interrupted.plus(Cost._make(map(int.__sub__, self.meter.total, self._saved)))
+        if self._saved is not None and paid > self._saved.paid_calls:
+            self._interrupted = self._interrupted.plus(self.meter.total.minus(self._saved))
+            self.folder.note_prompts(self.experiment.model.prompts)
             self.folder.amend_checkpoint(self._bill())
-        if isinstance(error, PitwiError) and self.folder.episodes:
+        if paid and not self.folder.episodes:
+            self.folder.close(_paid(self.meter.total), complete=False)
+        elif self.folder.episodes and isinstance(error, PitwiError):
             self._close(complete=False)
 
     def _bill(self) -> dict[str, Any]:
@@ -119,6 +136,10 @@ class _Job:
     def _close(self, complete: bool) -> None:
         self.experiment.finish(self.folder.path)
         summary = self.experiment.summarise(self.folder.run.rows())
-        if lost := self._interrupted.paid_calls:
-            summary["interrupted"] = {"paid_calls": lost, "billed_tokens": self._interrupted.billed_tokens}
+        if self._interrupted.paid_calls:
+            summary["interrupted"] = _paid(self._interrupted)
         self.folder.close(summary, complete)
+
+
+def _paid(cost: Cost) -> dict[str, int | None]:
+    return {"paid_calls": cost.paid_calls, "billed_tokens": cost.billed_tokens}

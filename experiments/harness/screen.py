@@ -1,16 +1,23 @@
 """What a running experiment says. It all goes to standard error, which leaves standard output to the results."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import reduce
 
-from pitwi.experiments.harness.tables import text
 from pitwi.vlm.costs import Cost
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Put text on one line, without characters that a terminal would obey."""
+    return _CONTROL.sub(" ", text)
 
 
 def say(line: str) -> None:
-    print(text(line), file=sys.stderr, flush=True)
+    print(printable(line), file=sys.stderr, flush=True)
 
 
 def announce(estimates: Iterable[Cost | None]) -> None:
@@ -39,5 +46,5 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
         progress.TimeRemainingColumn(),
     )
     with progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
-        task = bar.add_task(text(title), total=total)
+        task = bar.add_task(printable(title), total=total)
         yield lambda done: bar.update(task, completed=done)

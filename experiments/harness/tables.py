@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pitwi.storage import write_atomically
+from pitwi.experiments.harness.outputs import write_output
+from pitwi.experiments.harness.screen import printable
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _MARKDOWN = re.compile(r"[\\`*|<>\[\]&~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -49,7 +49,7 @@ def mean(values: Iterable[float | None], style: str = ",.1f") -> Figure | None:
 
 def text(cell: Cell) -> str:
     """A cell on one line, without characters that a terminal would obey."""
-    return "-" if cell is None else _CONTROL.sub(" ", str(cell))
+    return "-" if cell is None else printable(str(cell))
 
 
 @dataclass(frozen=True)
@@ -99,8 +99,8 @@ class Table:
 
     def write(self, folder: Path, name: str) -> None:
         """Write `name`.md and `name`.csv."""
-        write_atomically(folder / f"{name}.md", self.markdown())
-        write_atomically(folder / f"{name}.csv", self.csv())
+        write_output(folder / f"{name}.md", self.markdown())
+        write_output(folder / f"{name}.csv", self.csv())
 
     def show(self) -> None:
         """Print the table. A single row is printed downwards, and no figure is ever cut short."""

@@ -10,12 +10,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pitwi.errors import PitwiError
 from pitwi.experiments.harness.groups import in_order
+from pitwi.experiments.harness.outputs import write_output
 from pitwi.experiments.harness.sweep import slug
 from pitwi.experiments.harness.tables import Cell, Table, text
 from pitwi.experiments.report import charts
 from pitwi.experiments.report.assets import Patterns, Replays, data_uri
 from pitwi.experiments.report.gather import Played, find_runs, methods_of, panels_of, read_episodes, reading
-from pitwi.storage import write_atomically
 
 KINDS = {
     "run": "pitwi.experiments.run.experiment:RunExperiment",
@@ -66,8 +66,7 @@ def write_report(folder: Path) -> Path:
         {key.title(): row[key] for key in ("run", "episode", "reason")} for row in failures
     ]
     Table("Failures", listed or [{"Run": "", "Episode": "", "Reason": ""}]).write(folder, "failures")
-    write_atomically(folder / "report.html", page)
-    return folder / "report.html"
+    return write_output(folder / "report.html", page)
 
 
 def _tables(kind: str, played: Sequence[Played]) -> list[Table]:

@@ -41,14 +41,21 @@ def _reveals_by_seed(runs: Sequence[Run]) -> dict[int, float]:
 
 def reader_of(run: Run) -> str:
     reader, model = run.summary["reader"], run.summary["model"]
+    if reader == "oracle":
+        return "oracle (simulated)" + (f", patterns from {model}" if model else "")
     if model and reader != "legend":
         return f"{reader} ({model})"
     return f"{reader} (offline)" + (f", patterns from {model}" if model else "") if reader == "legend" else reader
 
 
+def appearance_of(run: Run) -> str:
+    return "on" if run.settings.get("appearance") else "off"
+
+
 def outcome(runs: Sequence[Run]) -> dict[str, Cell]:
     """The columns that every comparison has."""
     return {
+        "Appearance": appearance_of(runs[0]),
         "Runs": len(runs),
         "Planning accuracy": figure(runs, "planning_accuracy", ".2%"),
         "Grounding accuracy": figure(runs, "grounding_accuracy", ".2%"),
@@ -68,7 +75,7 @@ def tokens(runs: Sequence[Run]) -> dict[str, Cell]:
 def variant(group: Group, groups: Sequence[Group]) -> str:
     """What tells a group from the others of its domain, besides its method."""
     kin = [other for other in groups if other.settings["domain.name"] == group.settings["domain.name"]]
-    return group.differences(kin, ignore=("method", "library_sha256"))
+    return group.differences(kin, ignore=("method", "appearance", "library_sha256"))
 
 
 def comparison(runs: Sequence[Run]) -> list[Table]:

@@ -1,6 +1,7 @@
 """One agent on a series of generated worlds. The agent gets each scene, and the truth stays here."""
 
 import hashlib
+import shutil
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from pitwi.agent.agent import Agent
 from pitwi.agent.assembly import make_controller_spec
 from pitwi.agent.estimates import estimate
 from pitwi.domain import Benchmark, Strategy
+from pitwi.envs.oracle import OracleReader
 from pitwi.errors import PitwiError
 from pitwi.experiments.harness.experiment import Experiment
 from pitwi.experiments.harness.folder import LIBRARY, Row, Run
@@ -23,17 +25,19 @@ from pitwi.experiments.run.comparison import comparison
 from pitwi.experiments.run.settings import NAMED_PARTS, RunSettings
 from pitwi.vlm.costs import Cost
 
+LEGEND_TEST = "legend_test"  # the folder that keeps the paid readings of a legend test until it is over
 USAGE = """\
 Run a method on generated worlds, replay each plan, and print what it cost.
 
   pitwi run domain=cube method=paper out=runs/cube
   pitwi run domain.size=32 risk=0.02 reader.misread=0.03
+  pitwi run domain.photos=textures reader=oracle appearance=true
   pitwi run reader=vlm model=openrouter model.name=org/model model.max_calls=5000
   pitwi run -m method=paper,frugal seed=0,1,2 hydra/launcher=joblib out=runs/sweep
 
 domain    frozenlake, crafter or cube, with settings such as domain.size and domain.tiles
-method    frugal, verified, paper, no_inference, no_reweight, direct or native_twi
-reader    legend (offline) or vlm;  proposer: miner (offline) or vlm
+method    frugal, verified, paper, no_inference, no_reweight, lookalike, direct or native_twi
+reader    legend (offline), vlm, siglip (local) or oracle (simulated);  proposer: miner (offline) or vlm
 model     openai, openrouter or local, or model.name and model.base_url
 library   a library.json to start from; learn=false freezes it
 seed      fixes the worlds;  trial varies only the agent;  episodes
@@ -45,6 +49,7 @@ out       the folder for the results. Give the same command again to resume.
 class RunExperiment(Experiment):
     kind = "run"
     parts = (*NAMED_PARTS, "model", "predictor", "controller")
+    subfolders = (replays.FOLDER, LEGEND_TEST)
     usage = USAGE
 
     def __init__(self, values: Mapping[str, Any]) -> None:
@@ -60,12 +65,13 @@ class RunExperiment(Experiment):
             self.settings["library_sha256"] = hashlib.sha256(given.library.read_bytes()).hexdigest()
         self._method = plugins.find("method", given.method)
         self._check_controller()
+        self._oracle = agent.operator.reader if isinstance(agent.operator.reader, OracleReader) else None
         self._legend_cost = Cost()
         self._seconds, self._failures = 0.0, 0
 
     @classmethod
     def describe(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        given = RunSettings.parse(values)
+        given = RunSettings.parse({key: value for key, value in values.items() if key != "library_sha256"})
         return _filled_in(given, plugins.build("benchmark", given.domain, "domain"))
 
     def estimate(self) -> Cost | None:
@@ -79,11 +85,17 @@ class RunExperiment(Experiment):
 
     def prepare(self, folder: Path) -> None:
         if not self._method.transcriber:
+            if self._oracle:
+                self._oracle.show(self._benchmark.instance(self._given.seed, 0))
+            self._agent.operator.trial_folder = kept = folder / LEGEND_TEST
             self._agent.test_reader()
+            shutil.rmtree(kept, ignore_errors=True)
             self._legend_cost = self.model.meter.take().legend_test
 
     def play(self, episode: int, folder: Path) -> Row:
         instance = self._benchmark.instance(self._given.seed, episode)
+        if self._oracle:
+            self._oracle.show(instance)
         began = time.process_time()
         result = self._agent.solve(instance.scene)
         self._seconds += time.process_time() - began
@@ -104,6 +116,7 @@ class RunExperiment(Experiment):
             "domain": given["domain"]["name"],
             "method": given["method"],
             "reader": self._method.transcriber or given["reader"]["name"],
+            "appearance": given["appearance"],
             "model": given["model"]["name"] if self._agent.uses_model else None,
         }
         figures = scoring.summarise(rows, self._legend_cost)

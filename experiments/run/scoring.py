@@ -77,5 +77,6 @@ def _totals(cost: Cost) -> dict[str, int | None]:
         "nominal_input": cost.nominal_input,
         "nominal_output": cost.nominal_output,
         "billed_input": cost.reported_input if known else None,
+        "cached_input": cost.cached_input,
         "billed_output": cost.reported_output if known else None,
     }

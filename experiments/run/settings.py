@@ -19,6 +19,8 @@ class RunSettings(AgentSettings):
     """As for the agent, with another default, since here every plan is scored."""
     domain: str | Mapping[str, Any] = "frozenlake"
     """The benchmark that generates the worlds, with its settings under `domain.*`."""
+    appearance: bool = False
+    """As for the agent, but off unless the method is `lookalike`, so that figures compare with the paper's."""
     episodes: int = Field(100, ge=1, le=1_000_000)
     """How many worlds the agent plans in, one after another."""
 
@@ -33,6 +35,8 @@ class RunSettings(AgentSettings):
                 values[key] = {"name": part.get("_target_", cls.model_fields[key].default)} | part
         if isinstance(values.get("model"), str | Mapping | None):
             values["model"] = uncached(values.get("model"))
+        if values.get("appearance") is None:
+            values["appearance"] = values.get("method") == "lookalike"
         return values
 
     def for_agent(self) -> dict[str, Any]:
