@@ -60,6 +60,8 @@ class Response:
     status: int = 200
     headers: dict = field(default_factory=dict)
     delay: float = 0.0
+    trickle: float = 0.0
+    """The seconds for which spaces are sent before the body, as gateways do to keep a connection open."""
 
 
 def reply(text, *, finish="stop", usage=True, delay=0.0, **message):
@@ -202,12 +204,16 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         data = (response.body if isinstance(response.body, str) else json.dumps(response.body)).encode()
-        sent = {"content-type": "application/json", "content-length": len(data), **response.headers}
+        spaces = round(response.trickle / 0.05)
+        sent = {"content-type": "application/json", "content-length": spaces + len(data), **response.headers}
         try:
             self.send_response(response.status)
             for name, value in sent.items():
                 self.send_header(name, str(value))
             self.end_headers()
+            for _ in range(spaces):
+                self.wfile.write(b" ")
+                time.sleep(0.05)
             self.wfile.write(data)
         except ConnectionError:  # The client timed out.
             self.close_connection = True

@@ -1,28 +1,37 @@
 """The one boundary to a model: any OpenAI-compatible endpoint."""
 
+import logging
 import random
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
-from pydantic import Field, field_validator
+from pydantic import Field, JsonValue, field_validator
 
 from pitwi.errors import BadReply, CapReached, ModelError, PitwiError
 from pitwi.settings import Settings
+from pitwi.vlm import logprobs
 from pitwi.vlm.costs import Cost, Meter
-from pitwi.vlm.endpoint import Endpoint, Transient, check_url
-from pitwi.vlm.messages import Content, Message, estimate_tokens, read_message, read_usage, user_message
+from pitwi.vlm.endpoint import Endpoint, check_url
+from pitwi.vlm.failures import ErrorReport, Refused, Transient
+from pitwi.vlm.messages import Content, Message, error_within, estimate_tokens, read_message, read_usage, user_message
+from pitwi.vlm.responses import Response, as_input, as_tool, read_response
 
 T = TypeVar("T")
 Item = TypeVar("Item")
 
-LONGEST_WAIT = 60.0  # seconds between two tries, whatever a server asks for
+MAX_WAIT = 300.0  # seconds between two tries. OpenRouter asks for 120; a longer pause is better spent stopped.
+MAX_BACKOFF = 60.0  # seconds of waiting that no server asked for
+RATE_LIMIT_BACKOFF = 6  # times the usual wait, so that the default retries outlast a limit on each minute
+NOTED_WAIT = 10.0  # seconds from which the user is told why nothing happens
 SLOWEST_RATE = 20  # tokens a second, by which the timeout grows for a long answer
+TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")  # Ollama reads only the first, and OpenAI only the second.
+_OWN_FIELDS = ("model", "messages", "input", "tools", "stream")
 _JITTER = random.Random()  # A stream of its own, so that a retry disturbs nobody's seeded one.
 
 
@@ -43,8 +52,10 @@ class ModelSettings(Settings):
     """Sent only if set."""
     reasoning_effort: str | None = None
     """Sent only if set."""
-    timeout: float = Field(120.0, gt=0)
-    """Seconds to wait for a short answer."""
+    extra_body: dict[str, JsonValue] = Field(default_factory=dict)
+    """Further fields of each request, such as `service_tier: flex`. A field set to null is not sent."""
+    timeout: float = Field(120.0, gt=0, le=86_400)
+    """Seconds to wait for the whole of a short answer."""
     retries: int = Field(5, ge=0, le=20)
     """Further tries after a rate limit, a server error or a timeout."""
     backoff: float = Field(0.5, ge=0)
@@ -70,10 +81,27 @@ class ModelSettings(Settings):
             raise ValueError("expected the name of an environment variable, in capitals, and never the key itself")
         return name
 
+    @field_validator("extra_body", mode="before")
+    @classmethod
+    def _plain_fields(cls, fields: Any) -> Any:
+        for name in fields if isinstance(fields, Mapping) else ():
+            if name in _OWN_FIELDS:
+                raise ValueError(f"{name} is for pitwi to set")
+            if name == "api_key":
+                raise ValueError("these fields are recorded with each run, so they may hold no key")
+        return {} if fields is None else _plain(fields)
+
     @field_validator("cache", mode="before")
     @classmethod
     def _folder_as_text(cls, cache: Any) -> Any:
         return str(cache) if hasattr(cache, "__fspath__") else cache
+
+
+def _plain(value: Any) -> Any:
+    """Any mappings and sequences, such as Hydra's, as dictionaries and lists."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return list(map(_plain, value)) if isinstance(value, Sequence) and not isinstance(value, str) else value
 
 
 class ModelClient:
@@ -92,6 +120,8 @@ class ModelClient:
         self._slots = threading.Semaphore(settings.concurrency)
         self._lock = threading.Lock()
         self._under_way: list[int] = []  # the estimated tokens of each
+        self._dropped: set[str] = set()  # optional fields that the server has refused
+        self._tools_need_responses = False
         self._worker = threading.local()  # In a thread of `map`, its `stop` ends the waiting between tries.
 
     @cached_property
@@ -106,7 +136,7 @@ class ModelClient:
 
     def identity(self) -> dict[str, Any]:
         """All about the model that can change an answer."""
-        return {"url": self._endpoint.url, **self._chat_options(0)}
+        return {"url": self._endpoint.url, **self._chat_options(0), **self.settings.extra_body}
 
     def ask(self, content: Content, parse: Callable[[str], T], *, room: int = 0) -> T:
         """Send text and pictures as one message. `parse` makes the answer from the reply, or raises `BadReply`.
@@ -119,19 +149,34 @@ class ModelClient:
             return parse(message.text)
 
     def chat(self, messages: list[dict[str, Any]], estimate: int, *, room: int = 0, **options: Any) -> Message:
-        """One turn of a conversation of about `estimate` tokens. `options` go into the request."""
-        body = {**self._chat_options(room), "messages": messages, **options}
-        with self.judging():
-            return read_message(self._post("/chat/completions", body, estimate, room))
+        """One turn of a conversation of about `estimate` tokens. `options` go into the request.
 
-    def respond(self, estimate: int, *, room: int = 0, **options: Any) -> dict[str, Any]:
-        """One request to the Responses API, which alone offers a code interpreter."""
+        Log-probabilities are left out once the server has refused them. Tools go through the Responses API
+        if the model takes them only there.
+        """
+        if "tools" in options and self._tools_need_responses:
+            options["tools"] = list(map(as_tool, options["tools"]))
+            response = self.respond(messages, estimate, room=room, **options)
+            with self.judging():
+                return response.message()
+        body = {**self._chat_options(room), "messages": messages, **options}
+        if not self._endpoint.provider:
+            body["max_tokens"] = body["max_completion_tokens"]
+        body = {field: value for field, value in body.items() if field not in self._dropped}
+        try:
+            return self._post("/chat/completions", body, read_message, estimate, room)
+        except Refused as refusal:
+            if not self._adapt(body, refusal):
+                raise
+        return self.chat(messages, estimate, room=room, **options)
+
+    def respond(self, messages: list[dict[str, Any]], estimate: int, *, room: int = 0, **options: Any) -> Response:
+        """`chat` through the Responses API, which alone offers a code interpreter."""
         body = self._chat_options(room)
         body["max_output_tokens"] = body.pop("max_completion_tokens")
         if effort := body.pop("reasoning_effort", None):
             body["reasoning"] = {"effort": effort}
-        with self.judging():
-            return self._post("/responses", body | options, estimate, room)
+        return self._post("/responses", {**body, "input": as_input(messages), **options}, read_response, estimate, room)
 
     def map(self, work: Callable[[Item], T], items: Sequence[Item]) -> list[T]:
         """Do independent pieces of work concurrently. After a failure no further one starts."""
@@ -174,37 +219,68 @@ class ModelClient:
         most = self.settings.max_completion_tokens + room
         return {"model": self.settings.name, "max_completion_tokens": most, **optional}
 
-    def _post(self, path: str, body: dict[str, Any], estimate: int, room: int) -> dict[str, Any]:
+    def _adapt(self, body: dict[str, Any], refusal: Refused) -> bool:
+        """Change later requests so that the server may take them. False if nothing is left to change."""
+        blamed = [field for field in TOKEN_LIMITS if refusal.names(field)]
+        if blamed and body.keys() >= set(TOKEN_LIMITS):
+            self._dropped.add(blamed[0])
+        elif "tools" in body and refusal.names("reasoning_effort") and len(body["messages"]) == 1:
+            self._tools_need_responses = True
+        elif "logprobs" in body:  # Servers refuse these in too many words to tell.
+            self._dropped.update(logprobs.REQUEST)
+        else:
+            return False
+        return True
+
+    def _post(
+        self, path: str, body: dict[str, Any], read: Callable[[dict[str, Any]], T], estimate: int, room: int
+    ) -> T:
+        """What `read` makes of the reply, after as many tries as the settings allow."""
+        body = {field: value for field, value in (body | self.settings.extra_body).items() if value is not None}
+        if "logprobs" not in body:
+            body.pop("top_logprobs", None)
         tries = 0
         while True:
             tries += 1
             try:
-                with self._slots:
-                    return self._try(path, body, estimate, self.settings.timeout + room / SLOWEST_RATE)
+                with self._slots, self.judging():
+                    return read(self._try(path, body, estimate, self.settings.timeout + room / SLOWEST_RATE))
             except Transient as failure:
-                if tries > self.settings.retries:
-                    raise ModelError(f"gave up on {self._endpoint.url} after {tries} tries: {failure}") from None
-                backoff = self.settings.backoff * 2 ** (tries - 1) * _JITTER.uniform(0.75, 1)
-                wait = self._worker.stop.wait if hasattr(self._worker, "stop") else time.sleep
-                if wait(min(max(failure.wait, backoff), LONGEST_WAIT)):
-                    raise CancelledError from None
+                self._wait(failure, tries)
+
+    def _wait(self, failure: Transient, tries: int) -> None:
+        url = self._endpoint.url
+        if tries > self.settings.retries:
+            raise ModelError(f"gave up on {url} after {tries} tries: {failure}") from None
+        if failure.wait > MAX_WAIT:
+            raise ModelError(f"{url} asks for a pause of {failure.wait:,.0f} s: {failure}") from None
+        backoff = self.settings.backoff * 2 ** (tries - 1) * _JITTER.uniform(0.75, 1)
+        backoff *= RATE_LIMIT_BACKOFF if failure.rate_limit and not failure.wait else 1
+        seconds = max(failure.wait, min(backoff, MAX_BACKOFF))
+        if seconds >= NOTED_WAIT:
+            logging.getLogger(__name__).warning("waiting %.0f s for %s: %s", seconds, url, failure)
+        sleep = self._worker.stop.wait if hasattr(self._worker, "stop") else time.sleep
+        if sleep(seconds):
+            raise CancelledError from None
 
     def _try(self, path: str, body: dict[str, Any], estimate: int, timeout: float) -> dict[str, Any]:
-        endpoint, cost = self._endpoint, Cost()
-        unreported = Cost(paid_calls=1, unreported_calls=1, unreported_estimate=estimate)
+        """One request. It is booked as paid unless the server turned it away, so also if it is interrupted."""
+        endpoint, cost = self._endpoint, Cost(paid_calls=1, unreported_calls=1, unreported_estimate=estimate)
         self._reserve(estimate)
         try:
             reply = endpoint.post(path, body, timeout)
-            usage = read_usage(reply)
-            cost = Cost(paid_calls=1, reported_input=usage[0], reported_output=usage[1]) if usage else unreported
-            return reply
-        except Transient as failure:
-            cost = unreported if failure.billed else cost
+            began = reply.get("choices") or "status" in reply or not error_within(reply)
+            cost = read_usage(reply) or (cost if began else Cost())
+        except (Transient, PitwiError) as failure:
+            cost = cost if isinstance(failure, Transient) and failure.billed else Cost()
             raise
         finally:
             with self._lock:
                 self.meter.add(cost)
                 self._under_way.remove(estimate)
+        if error := error_within(reply):
+            raise endpoint.failure(ErrorReport.read(error))
+        return reply
 
     def _reserve(self, estimate: int) -> None:
         """Hold a call's place under the caps, so that concurrent calls cannot pass them together."""

@@ -1,6 +1,6 @@
 """The baseline of appendix D.2: the model inspects the picture with tools, as it sees fit, and then transcribes it."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -15,7 +15,8 @@ from pitwi.perception.readers.sheets import MIN_SIDE
 from pitwi.task import Scene
 from pitwi.vlm.client import ModelClient
 from pitwi.vlm.costs import Cost
-from pitwi.vlm.messages import Content, TextPart, ToolCall, Wire, data_url, estimate_tokens, user_message
+from pitwi.vlm.failures import Refused
+from pitwi.vlm.messages import Content, Message, ToolCall, estimate_tokens, user_message
 
 TOOL_WORDING = {
     "crop": "Before you answer, use the crop tool as often as it helps, up to {most} crops in {rounds} turns.",
@@ -38,16 +39,27 @@ class Box(BaseModel):
     bottom: float = Field(allow_inf_nan=False)
 
 
-class _Item(Wire):
-    type: str
-    code: str | None = None
-    outputs: list[TextPart] | None = None
-    content: list[TextPart] | None = None
+class _Turn(NamedTuple):
+    """A turn in which the model called the tool."""
 
+    message: Message
+    results: list[Pixels | str]
+    """For each call, the crop or what to say instead."""
+    first: int
+    """The number of its first crop."""
 
-class _Response(Wire):
-    status: str = "completed"
-    output: list[_Item]
+    def answer(self, most: int) -> tuple[list[dict[str, Any]], list[str | Pixels]]:
+        """The messages that carry the conversation on with at most this many crops, and what they show."""
+        messages = [{**self.message.model_dump(exclude_none=True), "role": "assistant"}]
+        shown: list[str | Pixels] = []
+        numbers = iter(range(self.first, self.first + most))
+        for call, result in zip(self.message.tool_calls or (), self.results, strict=True):
+            words = result if isinstance(result, str) else LAST_TURN
+            if not isinstance(result, str) and (number := next(numbers, None)):
+                shown += [f"Crop {number}:", result]
+                words = f"See crop {number} in the next message."  # A tool's own message cannot hold a picture.
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": words})
+        return messages + ([user_message(shown)] if shown else []), shown
 
 
 class NativeTwi(Direct):
@@ -56,7 +68,7 @@ class NativeTwi(Direct):
     rounds: int = Field(24, ge=1)
     """The most turns in which the model may use the tool."""
     crops: int = Field(128, ge=1)
-    """The most crops of one picture by our tool. Each is sent again in every later turn."""
+    """The most crops of one picture by our tool. Every later turn sends them again, and a server may allow fewer."""
     size: int = Field(384, ge=MIN_SIDE, le=2048)
     """The longer side in pixels to which our tool enlarges a crop."""
 
@@ -75,28 +87,32 @@ class NativeTwi(Direct):
         function = {"name": "crop", "description": Box.__doc__, "parameters": Box.model_json_schema()}
         tools = [{"type": "function", "function": function}]
         messages, tokens, crops = [user_message(content)], estimate_tokens(content), 0
-        for turn in range(self.rounds + 1):
-            last = turn == self.rounds or crops == self.crops
-            if last:
-                messages.append(user_message([LAST_TURN]))
-            model.meter.add(Cost(calls=1, nominal_input=tokens))
-            message = model.chat(messages, tokens, room=room, tools=tools, **({"tool_choice": "none"} if last else {}))
+        model.meter.add(Cost(calls=1, nominal_input=tokens))
+        message, last = model.chat(messages, tokens, room=room, tools=tools), False
+        for number in range(1, self.rounds + 1):
             if last or not message.tool_calls:
                 break
-            messages.append({**message.model_dump(exclude_none=True), "role": "assistant"})
-            shown: list[str | Pixels] = []
-            for call in message.tool_calls:
-                answer = LAST_TURN if crops == self.crops else self._crop(scene.image, call)
-                if not isinstance(answer, str):
-                    crops += 1
-                    model.meter.add(Cost(reveals=1))
-                    shown += [f"Crop {crops}:", answer]
-                    answer = f"See crop {crops} in the next message."  # A tool's own message cannot hold a picture.
-                messages.append({"role": "tool", "tool_call_id": call.id, "content": answer})
-            messages += [user_message(shown)] if shown else []
             asked = TOOL_CALL_TOKENS * len(message.tool_calls)
             model.meter.add(Cost(nominal_output=asked))
-            tokens += asked + estimate_tokens(shown)
+            turn = _Turn(message, [self._crop(scene.image, call) for call in message.tool_calls], crops + 1)
+            count = min(sum(not isinstance(result, str) for result in turn.results), self.crops - crops)
+            last = number == self.rounds or crops + count == self.crops
+            while True:
+                added, shown = turn.answer(count)
+                size = tokens + asked + estimate_tokens(shown)
+                closing, choice = ([user_message([LAST_TURN])], {"tool_choice": "none"}) if last else ([], {})
+                booked = Cost(reveals=count, calls=1, nominal_input=size)
+                try:
+                    message = model.chat(messages + added + closing, size, room=room, tools=tools, **choice)
+                    break
+                except Refused:  # The server took this conversation until now, so it has grown past a limit.
+                    booked = Cost()
+                    if not count:
+                        raise
+                    count, last = count // 2, True
+                finally:
+                    model.meter.add(booked)
+            messages, tokens, crops = messages + added, size, crops + count
         return message.text
 
     def _crop(self, image: Pixels, call: ToolCall) -> Pixels | str:
@@ -116,27 +132,17 @@ class NativeTwi(Direct):
         return np.asarray(Image.fromarray(image[top:bottom, left:right]).resize(sides, Image.Resampling.NEAREST))
 
     def _with_code(self, scene: Scene, content: Content, model: ModelClient, room: int) -> str:
-        parts: list[dict[str, Any]] = [
-            {"type": "input_text", "text": part}
-            if isinstance(part, str)
-            else {"type": "input_image", "image_url": data_url(part), "detail": "high"}
-            for part in content
-        ]
         tokens = estimate_tokens(content)
         model.meter.add(Cost(calls=1, nominal_input=tokens))
-        reply = model.respond(
+        response = model.respond(
+            [user_message(content)],
             tokens,
             room=room + self.rounds * CODE_TOKENS,
-            input=[{"role": "user", "content": parts}],
             tools=[{"type": "code_interpreter", "container": {"type": "auto"}}],
             include=["code_interpreter_call.outputs"],
             max_tool_calls=self.rounds,
         )
         with model.judging():
-            try:
-                response = _Response.model_validate(reply)
-            except ValidationError:
-                raise BadReply("the reply held no output") from None
             runs = [item for item in response.output if item.type == "code_interpreter_call"]
             displayed = sum(output.type == "image" for run in runs for output in run.outputs or ())
             cells = [run.code or "" for run in runs]
@@ -144,7 +150,4 @@ class NativeTwi(Direct):
             model.meter.add(Cost(reveals=crops, nominal_output=estimate_tokens(cells)))
             if broken := broken_rule(cells):
                 raise BadReply(f"the model broke the crop-only rule: its code {broken}")
-            if response.status != "completed":
-                raise BadReply("the reply was cut off; raise model.max_completion_tokens")
-            said = [item.content or [] for item in response.output if item.type == "message"]
-            return "".join(part.text for part in (said[-1] if said else ()) if part.type == "output_text")
+            return response.message().text

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
+from itertools import starmap
 from typing import ClassVar
 
 from pydantic import Field, field_validator
 
 from pitwi.arrays import Pixels
+from pitwi.perception.answers import Answer, Guess
 from pitwi.perception.readers.prompting import describe, fill, show_examples
 from pitwi.perception.readers.sheets import MIN_SIDE, SHEET_SIDE, VIEWS, View, draw_sheet, enlarge
-from pitwi.protocols import Answer, Crop
+from pitwi.protocols import Crop
 from pitwi.settings import Settings
 from pitwi.task import Legend
+from pitwi.vlm import logprobs
 from pitwi.vlm.client import ModelClient
 from pitwi.vlm.costs import Cost
+from pitwi.vlm.messages import estimate_tokens, user_message
 from pitwi.vlm.replies import parse_label, parse_numbered
 
 PROMPT = "This picture shows {subject}. Which of these is it?\n{labels}\nAnswer with the name alone."
@@ -54,11 +58,18 @@ class VlmReader(Settings):
         name = partial(parse_label, names=legend.names, descriptions=[label.description for label in legend.labels])
         content = self.content(crops, legend)
         model.prompts.update(self.prompts(legend))
-        if len(crops) == 1:
-            return [model.ask(content, name)]
-        answers = model.ask(content, lambda text: parse_numbered(text, len(crops), name))
-        model.meter.add(Cost(bad_replies=int(None in answers)))
-        return answers
+        reply = model.chat([user_message(content)], estimate_tokens(content), **logprobs.REQUEST)
+        with model.judging():
+            labels = parse_numbered(reply.text, len(crops), name) if len(crops) > 1 else [name(reply.text)]
+        model.meter.add(Cost(bad_replies=int(None in labels)))
+
+        def answer(number: int, label: int | None) -> Answer:
+            if label is None or not reply.tokens:
+                return label
+            confidence = logprobs.confidence(reply.tokens, legend.names[label], number if len(crops) > 1 else None)
+            return label if confidence is None else Guess(label, confidence)
+
+        return list(starmap(answer, enumerate(labels, 1)))
 
     def content(self, crops: Sequence[Crop], legend: Legend) -> list[str | Pixels]:
         """The message for one call. What never changes comes first, where a provider's prompt cache can serve it."""

@@ -4,14 +4,14 @@ from functools import cache
 
 import numpy as np
 import pytest
-from fakes import FakeServer, Response, reply, script
+from fakes import FakeServer, Response, failure, reply, script
 
 from pitwi import Agent
 from pitwi.agent import plugins
 from pitwi.agent.baselines.crop_rule import broken_rule, count_crops
 from pitwi.agent.baselines.transcript import Transcript, letters
 from pitwi.arrays import UNKNOWN
-from pitwi.errors import BadReply
+from pitwi.errors import BadReply, ModelError
 from pitwi.task import Label, Legend, Scene, Task, grid_boxes
 
 
@@ -110,6 +110,48 @@ def test_our_crop_tool_shows_what_was_asked_for_and_each_crop_is_a_reveal():
 def test_a_model_that_never_stops_cropping_is_stopped(limit, reveals):
     result, requests = solve("cube", script(crops((0, 0, 50, 50), (0, 0, 9, 9))), "native_twi", **limit)
     assert (result.status, result.reveals, requests[-1].body["tool_choice"]) == ("unreadable", reveals, "none")
+
+
+@pytest.mark.parametrize("each_turn", [4, 40])
+def test_at_a_servers_limit_on_pictures_the_model_answers_from_those_it_has(each_turn):
+    def azure(request):
+        if len(request.images) > 12:
+            return failure(400, "Exceeded maximum number of images (12) allowed in the request.")
+        last = request.body.get("tool_choice") == "none"
+        return true_answer("frozenlake")(request) if last else crops(*[(0, 0, 9, 9)] * each_turn)
+
+    result, requests = solve("frozenlake", azure, "native_twi", size=32, examples=False)
+    assert result.status == "solved" and result.reveals == len(requests[-1].images) - 1 == 10
+    assert result.calls == result.costs.perception.paid_calls < len(requests)
+
+
+def test_a_refusal_that_fewer_crops_do_not_mend_is_no_wrong_answer():
+    with pytest.raises(ModelError, match="spend limit"):
+        solve("frozenlake", script(crops((0, 0, 9, 9)), failure(400, "spend limit reached")), "native_twi")
+
+
+def test_tools_go_through_responses_where_the_chat_api_refuses_them():
+    box = json.dumps({"left": 0, "top": 0, "right": 9, "bottom": 9})
+    called = [
+        {"type": "reasoning", "id": "rs_1", "summary": []},
+        {"type": "function_call", "id": "fc_1", "call_id": "call_1", "name": "crop", "arguments": box},
+    ]
+
+    def openai(request):
+        if request.path != "/v1/responses":
+            return Response({"error": {"message": "Not with function tools.", "param": "reasoning_effort"}}, 400)
+        said = [{"type": "message", "content": [{"type": "output_text", "text": true_answer("frozenlake")(request)}]}]
+        return Response({"status": "completed", "output": said if len(request.body["input"]) > 1 else called})
+
+    domain, instance = problem("frozenlake")
+    with FakeServer(openai) as server:
+        agent = Agent(domain, method="native_twi", model=server.settings(reasoning_effort="low"))
+        results = [agent.solve(instance.scene) for _ in range(2)]
+    assert [(result.status, result.reveals, result.calls) for result in results] == [("solved", 1, 2)] * 2
+    body = server.requests[-1].body
+    assert len(server.requests) == 5 and (body["reasoning"], body["tools"][0]["name"]) == ({"effort": "low"}, "crop")
+    assert body["input"][1:3] == called and body["input"][3]["call_id"] == "call_1"
+    assert body["input"][4]["content"][-1]["type"] == "input_image"
 
 
 CROPPING = """

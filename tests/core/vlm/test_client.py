@@ -32,7 +32,7 @@ def test_a_request_carries_the_pixels_and_only_the_options_that_were_set():
         ask(server.client(temperature=0, reasoning_effort="low"))
     plain, tuned = server.requests
     assert np.array_equal(plain.images[0], pixels)
-    assert set(plain.body) == {"model", "messages", "max_completion_tokens"}
+    assert set(plain.body) == {"model", "messages", "max_completion_tokens", "max_tokens"}
     assert (tuned.body["temperature"], tuned.body["reasoning_effort"]) == (0, "low")
     assert client.meter.total == Cost(paid_calls=1, reported_input=INPUT_TOKENS, reported_output=OUTPUT_TOKENS)
 
@@ -46,6 +46,10 @@ def test_a_request_carries_the_pixels_and_only_the_options_that_were_set():
         (Response("<html>Sign in</html>", headers={"content-type": "text/html"}), False),
         (Response('{"choices": [{"mess'), True),
         (Response(None), True),
+        (Response({"choices": None}), True),
+        (Response({"choices": []}), True),
+        (reply("", finish=None, usage=False), True),
+        (reply("hole", finish="abort", usage=False), True),
     ],
 )
 def test_passing_faults_get_bounded_retries(fault, may_be_billed):
@@ -69,9 +73,10 @@ def test_a_timeout_is_retried_and_may_have_been_billed():
 def test_a_server_sets_the_wait_within_a_bound(monkeypatch):
     waits = []
     monkeypatch.setattr(time, "sleep", waits.append)
-    with FakeServer(script(failure(429, retry_after="7"), failure(429, retry_after="9999"), "ice")) as server:
+    faults = [failure(429, retry_after=seconds) for seconds in ("7", "120", "9999")]
+    with FakeServer(script(*faults)) as server, pytest.raises(ModelError, match="pause of 9,999 s"):
         ask(server.client())
-    assert [wait for wait in waits if wait] == [7, 60]
+    assert [wait for wait in waits if wait] == [7, 120]
 
 
 @pytest.mark.parametrize(
@@ -123,8 +128,6 @@ def test_a_server_that_is_not_running_is_named_at_once():
         (reply("ice", finish="length"), "cut off"),
         (reply(None, refusal="I cannot help"), "refused"),
         (reply("ice", finish="content_filter"), "refused"),
-        (Response({"choices": None}), "no message"),
-        (Response({"choices": []}), "no message"),
     ],
 )
 def test_a_bad_reply_is_paid_for_and_counted_but_is_no_answer(response, cause):
@@ -178,9 +181,9 @@ def test_an_echoed_key_reaches_no_message_or_log(status, monkeypatch, caplog):
     with FakeServer(echo) as server, pytest.raises(ModelError) as caught:
         ask(server.client(retries=1))
     assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
-    shown = "".join(traceback.format_exception(caught.value)[-1:]) + caplog.text
+    shown = "".join(traceback.format_exception(caught.value)) + caplog.text
     assert KEY[:10] not in shown and "wxyz" not in shown
-    assert str(caught.value).isprintable() and caught.value.__suppress_context__
+    assert str(caught.value).isprintable()
 
 
 def test_a_key_within_a_reply_is_hidden(monkeypatch):
@@ -194,6 +197,8 @@ def test_a_key_within_a_reply_is_hidden(monkeypatch):
     [
         ("api.openai.com", "OPENAI_API_KEY"),
         ("openrouter.ai", "OPENROUTER_API_KEY"),
+        ("api.anthropic.com", "ANTHROPIC_API_KEY"),
+        ("mine.openai.azure.com", "AZURE_OPENAI_API_KEY"),
         ("notopenai.com", "PITWI_API_KEY"),
         ("api.openai.com.example", "PITWI_API_KEY"),
     ],
@@ -202,7 +207,7 @@ def test_a_key_belongs_to_its_provider(host, variable, monkeypatch):
     """Only the choice of variable is tested, on an endpoint whose address stays on this machine."""
     endpoint = Endpoint("http://127.0.0.1:1/v1", None)
     endpoint.host = host
-    chosen = endpoint._key_variables(paired="")
+    chosen = endpoint._key_variables()
     assert chosen[0] == variable and set(chosen) == {variable, "PITWI_API_KEY"}
 
 
@@ -214,6 +219,9 @@ def test_a_key_belongs_to_its_provider(host, variable, monkeypatch):
         ({"key_variable": "sk-hunter2"}, "never the key"),
         ({"base_url": "127.0.0.1:8000"}, "expected an address"),
         ({"base_url": "http://me:hunter2@127.0.0.1/v1"}, "no password"),
+        ({"base_url": "http://127.0.0.1/v1?api-version=1&key=hunter2"}, "no query"),
+        ({"extra_body": {"stream": True}}, "stream is for pitwi"),
+        ({"extra_body": {"api_key": "hunter2"}}, "no key"),
     ],
 )
 def test_mistakes_in_the_settings_are_named(settings, message):
