@@ -24,4 +24,4 @@ class ReaderTraits(NamedTuple):
 
     @classmethod
     def of(cls, reader: Reader) -> Self:
-        return cls(*(getattr(reader, name, cls._field_defaults[name]) for name in cls._fields))
+        return cls._make(getattr(reader, name, default) for name, default in cls._field_defaults.items())

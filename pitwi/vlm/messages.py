@@ -145,7 +145,8 @@ def error_within(reply: dict[str, Any]) -> Any:
 
 def read_usage(reply: dict[str, Any]) -> Cost | None:
     """The cost of a call to either API, or `None`. No request is free, so 0 input tokens is no report."""
-    match usage := reply.get("usage"):
+    usage: Any = reply.get("usage")
+    match usage:
         case {"prompt_tokens": int(sent), "completion_tokens": int(made)} if sent > 0 and made >= 0:
             total, details = usage.get("total_tokens"), usage.get("prompt_tokens_details")
             made = max(made, total - sent) if isinstance(total, int) else made  # Some count reasoning only there.
