@@ -13,6 +13,7 @@ from pitwi.errors import BadReply
 from pitwi.experiments.cosplan.scene_graph import SCHEMA, SceneGraph
 from pitwi.vlm.client import ModelClient
 from pitwi.vlm.costs import Cost
+from pitwi.vlm.final_answer import read_final, without_markup
 from pitwi.vlm.messages import estimate_tokens
 from pitwi.vlm.replies import excerpt, parse_json, parse_option
 
@@ -75,7 +76,7 @@ class Vanilla:
         return list(answers)[self._choose([question] if verify else [*self._done(), question], len(answers))]
 
     def write(self) -> Steps:
-        return self._question([PROMPTS["write"]], read_actions, long=True)
+        return self._question([PROMPTS["write"]], parse_actions, long=True)
 
     def ask(self, texts: Sequence[str], parse: Callable[[str], T], long: bool, picture: bool = True) -> T:
         shown: list[Pixels] = [self.problem.picture] if picture and self.problem.picture is not None else []
@@ -147,8 +148,17 @@ def parse_graph(text: str) -> SceneGraph:
     return parse_json(text, SceneGraph)
 
 
+def parse_actions(text: str) -> Steps:
+    return read_final(text, read_actions)
+
+
 def parse_score(text: str) -> float:
     """From 0 to 1: the last "Score: N", or a reply that is only a number. A fraction is refused: it may be of 1."""
+    return read_final(text, _score)
+
+
+def _score(text: str) -> float:
+    text = without_markup(text)
     number = r"(\d{1,3}+(?:\.\d++)?+)"
     stated = re.findall(
         rf"score[\"*]*(?: is|:| =)[ *\"]*{number}(?!\d| ?(?:-|to) ?\d| ?(?:/|out of) ?(?!100\b| ))", text, re.I

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pitwi.envs.cosplan.items import GOAL_UNMET, NO_ERROR, Steps
-from pitwi.envs.cosplan.planbench import read_actions
-from pitwi.experiments.cosplan.prompting import PROMPTS, SceneGraphs, parse_graph, parse_score
+from pitwi.experiments.cosplan.prompting import PROMPTS, SceneGraphs, parse_actions, parse_graph, parse_score
 from pitwi.experiments.cosplan.scene_graph import SCHEMA, SceneGraph, likeness
 
 
@@ -36,7 +35,7 @@ class IncrementalUpdates:
         asker, request = self.asker, f"{PROMPTS['reason']}\n\n{PROMPTS['write']}"
         start, goal = asker.graphs()
         aids = ("", PROMPTS["graphs"].format(start=start, goal=goal) + "\n\n")
-        plans = asker.each([aid + request for aid in aids], read_actions)
+        plans = asker.each([aid + request for aid in aids], parse_actions)
         return plans[self._best(start, plans)]
 
     def _best(self, now: SceneGraph, options: Sequence[Steps]) -> int:

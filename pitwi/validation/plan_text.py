@@ -1,214 +1,276 @@
-"""Plans as people and language models type them. What could mean two plans is refused, never guessed."""
+"""Read a plan as people and language models type it: find the answer first, and then read it strictly.
+
+What could mean two plans is refused, never guessed.
+"""
 
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import pairwise
+from typing import NoReturn, TypeVar
 
 from pitwi.errors import PitwiError
 from pitwi.plan_words import Notation
-from pitwi.validation.plan_cells import Plan
-from pitwi.validation.plan_line import JOINTS, Line, Unclear, cells_visited, lexer, read_line, within_limit
+from pitwi.validation.plan_cells import Plan, Waypoint, check_leg, path_plan
+from pitwi.validation.plan_json import read_data, read_entries
+from pitwi.validation.plan_layout import NAMES_PLAN, Item, items_in
+from pitwi.validation.plan_line import AMENDS, JOINTS, MULTIPLIES, VERBS, check_length, mentions_steps
+from pitwi.vlm.final_answer import Marked, marked_answers, without_markup, without_thinking
+
+T = TypeVar("T")
 
 MAX_CHARACTERS = 2_000_000
-Lines = list[tuple[int, str]]
 
 _PLAIN = str.maketrans(
     dict.fromkeys("\u2018\u2019\u2032\u02b9\u02bc\u00b4", "'")
     | dict.fromkeys("\u201c\u201d\u201e", '"')
     | dict.fromkeys("\ufeff\u200b\u200e\u200f\u2060\ufe0f\u00ad")
-    | {"\u00d7": "x"}
+    | {"\u00d7": "x", "\u207b": "-", "\u2212": "-", "\u3001": ",", "\u3002": "."}
 )
-_MARKER = re.compile(
-    r"(?:[-*+\u2022\u25e6\u2013>] )?(?:(?:step|move) ?#?(\d+)\b ?[-.:)\u2013\u2014]?|\(?(\d+) ?(?:[.:)](?!\d)|- ))?",
-    re.I,
+_CONTINUES = re.compile(rf"\W*(?:{JOINTS}|after\w*|from there|plus|also)\b", re.IGNORECASE)
+_ORDERS = re.compile(
+    rf"\W*(?:(?:{VERBS}|keep|do|jump|run|make|use|follow|stop|or|then|finally|afterwards)\b"
+    r"(?![^:]{0,30}:\Z)|no\b[,.!])",
+    re.IGNORECASE,
 )
-_LABEL = re.compile(
-    r"[^:]{0,200}:(?!\d)|.{0,80}?\b(?:plan|answer|solution|path|route|sequence|moves) (?:is|are)\b", re.I
+_WALKS = re.compile(rf"(?:{VERBS}|jump|run|(?:start|begin) by)\b", re.IGNORECASE)
+_HARMLESS = re.compile(
+    r"\b(?:try|ask) again\b|\b(?:no|never|without)\b(?: \w+){0,2} (?:wrong|back|extra|unnecessary|mistake|repeat\w*)\b",
+    re.IGNORECASE,
 )
-_RESTATES = re.compile(r"plan|answer|solution|summary|sequence|path|route|moves|alternativ|option|\bor\b", re.I)
-_PLAN_KEYS, _STEP_KEYS = ("plan", "steps", "moves", "actions", "path", "solution"), ("action", "move", "direction")
+_ONE_STEP = re.compile(
+    r"\b(?:first|second|third|last|previous) (?:\w+ )?(?:steps?|moves?)\b(?!.{0,40}(?:reach|arriv|land|goal|safe))",
+    re.IGNORECASE,
+)
+_DESCRIBES = re.compile(r"\W*(?:this|that|these|it|if|note|the (?:\w+ )?(?:path|plan|route|sequence))\b", re.IGNORECASE)
+_EXPLAINS = re.compile(r"expla|reason|verif|check|\bwhy\b|breakdown|trace|justif|step.by.step", re.IGNORECASE)
+_RETRACTS = re.compile(
+    r"\b(?:actually|wait|oops|correction|scratch|mistake|is wrong|undo|repeat|replace|skip|remove)\b", re.IGNORECASE
+)
+_READABLE = ("steps", "numbers", "cells", "data")
 
 
 @dataclass
 class _Block:
-    """A run of steps that may be the whole plan."""
+    """Items that follow one another as one list, which may be the whole plan."""
 
-    line: int
+    items: list[Item]
+    restates: bool
+    """It is set apart from any list before it, as a summary is."""
     steps: list[str] = field(default_factory=list)
-    restates: bool = False
 
 
 def read_plan(plan: str | Sequence[str], notation: Notation) -> Plan:
-    return Plan(_read(plan, notation))
+    """The steps of a typed plan, or of a list of steps, by their proper names. Raises `PitwiError` if in doubt."""
+    try:
+        if not isinstance(plan, str):
+            return read_entries(plan, notation, partial(_read_entry, notation=notation))
+        if len(plan) > MAX_CHARACTERS:
+            raise ValueError(f"the plan is longer than {MAX_CHARACTERS:,} characters")
+        return _read_reply(_normalised(plan), notation) if plan.strip("\ufeff \t\r\n") else Plan()
+    except ValueError as error:
+        raise PitwiError(str(error)) from None
+    except RecursionError:
+        raise PitwiError("the plan is nested too deeply") from None
 
 
-def _read(plan: str | Sequence[str], notation: Notation) -> list[str]:
-    """The steps of a typed plan, or of a list of steps, by their proper names."""
-    if not isinstance(plan, str):
-        return _listed(plan, notation)
-    if len(plan) > MAX_CHARACTERS:
-        raise PitwiError(f"the plan is longer than {MAX_CHARACTERS:,} characters")
-    text = unicodedata.normalize("NFKC", plan.translate(_PLAIN))
-    lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
-    fences, outside = _split(lines)
-    coded = [fence for fence in fences if _names_steps(fence, notation)]
-    blocks = [block for part in coded or [outside] for block in _blocks(part, notation)]
-    if not blocks and text.strip():
-        raise PitwiError(f"found no steps in the plan; {notation.hint}")
-    for block in blocks[1:]:
-        if block.steps != blocks[0].steps or not block.restates:
-            raise PitwiError(
-                f"line {block.line} of the plan: cannot tell if this continues or replaces "
-                f"the steps from line {blocks[0].line}; keep one list of steps"
-            )
-    return blocks[0].steps if blocks else []
+def _normalised(text: str) -> str:
+    return "\n".join(unicodedata.normalize("NFKC", text.translate(_PLAIN)).splitlines())
 
 
-def _split(lines: Lines) -> tuple[list[Lines], Lines]:
-    """The code blocks, and the lines outside them. Where a block holds steps, the text around it is talk."""
-    parts: list[Lines] = [[]]
-    for number, line in lines:
-        if re.fullmatch(r"(?:`{3,}|~{3,}) ?\w*", line.strip()):
-            parts.append([])
-        else:
-            parts[-1].append((number, line))
-    return parts[1::2], [line for part in parts[::2] for line in part]
+def _read_reply(text: str, notation: Notation) -> Plan:
+    if (plan := _read_json(text, notation)) is not None:
+        return plan
+    text = without_thinking(text)
+    for answer in marked_answers(text):
+        items = _items(text, answer.start, answer.end, notation)
+        # "The answer is" may lead to mere comment, and then an earlier mark or the whole text counts.
+        if answer.firm or (items and (items[0].steps or items[0].kind in _READABLE or not items[0].text)):
+            return _read_marked(text, answer, items, notation)
+    items = _items(text, 0, len(text), notation)
+    fenced = next((place for place, item in enumerate(items) if item.fence), 0)
+    # Before a code fence that holds steps, what cannot be read is reasoning.
+    lead = [replace(item, kind="talk", listed=False) if item.kind == "unclear" else item for item in items[:fenced]]
+    return _one_plan(lead + items[fenced:], notation)
 
 
-def _names_steps(fence: Lines, notation: Notation) -> bool:
-    """A code block may also hold a drawing of the map."""
-    text = " ".join(line for _, line in fence).replace("_", " ")
-    return text.strip() == "[]" or any(
-        kind == "step" or v in notation.arrows for kind, v in lexer(notation).tokens(text)
-    )
-
-
-def _blocks(lines: Lines, notation: Notation) -> list[_Block]:
-    if (listed := _json("\n".join(line for _, line in lines))) is not None:
-        return [_Block(lines[0][0], _listed(listed, notation), restates=True)]
-    blocks: list[_Block] = []
-    cells: list[tuple[int, ...]] = []
-    talk, restates, last_place, bare = False, True, 0, []
-    for number, raw in lines:
-        marker, place, label, text = _parts(raw, notation)
-        try:
-            line = read_line(text, notation)
-            restates |= bool(_RESTATES.search(label))
-            if line.strange or not line.steps:
-                _check_talk(text, line, listed=bool(place) or (marker and bool(blocks) and not talk))
-                talk |= bool(line.strange or label)
-                restates |= bool(_RESTATES.search(text)) and text.endswith(":")
-                continue
-            follows = place == last_place + 1 if place else bool(re.match(rf"(?:{JOINTS})\b", text, re.I))
-            if not blocks or (place == 1 and last_place > 1) or ((talk or restates) and not follows):
-                blocks.append(_Block(number, restates=restates))
-            elif place and last_place and place < last_place:
-                raise Unclear(f"step {place} comes after step {last_place}")
-            within_limit(len(line.steps), len(blocks[-1].steps))
-            cells = (cells[-1:] if blocks[-1].steps else []) + visited if (visited := cells_visited(text)) else []
-            if cells and sum(abs(a - b) for a, b in zip(cells[0], cells[-1], strict=True)) > len(line.steps):
-                raise Unclear(f"{cells[-1]} is farther from {cells[0]} than its steps go; say how many are meant")
-        except Unclear as error:
-            raise PitwiError(f"line {number} of the plan: {error}".replace("{hint}", notation.hint)) from None
-        blocks[-1].steps += line.steps
-        bare.append((number, found[1] if (found := re.match(r"(\d+) ", text)) else ""))
-        talk, restates, last_place = False, False, place
-    if len(bare) > 1 and all(count == str(place) for place, (_, count) in enumerate(bare, 1)):
-        raise PitwiError(
-            f"line {bare[1][0]} of the plan: cannot tell if 2 numbers the step or repeats it; write '2.' or '2x'"
-        )
-    return blocks
-
-
-def _parts(raw: str, notation: Notation) -> tuple[bool, int, str, str]:
-    """Whether a line is a list item, its number there (or 0), a label such as "Plan:", and the rest."""
-    text = re.sub(r"(?<![\w`])`+([^`]*)`+", r"\1", raw).replace("`", "'")  # Any other backtick is a prime.
-    text = re.sub(rf'"(?:{"|".join(_PLAN_KEYS)})" ?:', "", text)
-    text = re.sub(r"\*\*|(?<![\w)] )(?<![\w)])\*(?=[^\W\d])|(?<=[^\W\d])\*(?! ?\d)", "", text)
-    text = re.sub(r"(?<![\w'])'([^\s']+(?: [^\s']+){0,3})'(?![\w'])", r"\1", text)
-    text = " ".join(re.sub(r"(?:^|(?<=\s))(?:#(?!\d)|//).*|</?\w+>", "", text).replace("_", " ").split())
-    if row := re.fullmatch(r"\| ?(\d+) ?\|(.*)\|", text):
-        text = f"{row[1]}. {row[2].strip()}"
-    label = ""
-    marker = _MARKER.match(text)
-    assert marker is not None
-    rest = text[marker.end() :]
-    if (found := _LABEL.match(rest)) and not read_line(re.sub(r"\d", "", found[0]), notation).orders:
-        label, rest = found[0], rest[found.end() :].lstrip(" :")
-        if not marker[0]:
-            marker = _MARKER.match(rest)
-            assert marker is not None
-            rest = rest[marker.end() :]
-    place = int((marker[1] or marker[2] or "0")[:9])
-    return (
-        bool(marker[0]),
-        place,
-        "" if place and label and marker.string is text else label,
-        _unnumbered(rest.strip(), place),
-    )
-
-
-def _unnumbered(text: str, place: int) -> str:
-    """A list on one line, "1. down 2. right", without its further numbers."""
-
-    def drop(found: re.Match[str]) -> str:
-        nonlocal place
-        if not place or int(found[1]) != place + 1:
-            return found[0]
-        place += 1
-        return " , "
-
-    return re.sub(rf"(?<=[ ,;])(?:step |\()?(\d{{1,6}})[.:)] (?!(?:{JOINTS})\b)", drop, text, flags=re.I)
-
-
-def _check_talk(text: str, line: Line, listed: bool) -> None:
-    """Raise `Unclear` unless a line that is no clean list of steps is plainly just talk."""
-    words = [word for word in line.strange if re.search(r"\w", word)]
-    if not line.steps:
-        sentence = len(text.split()) > 3 or text.endswith((":", "!", "?")) or _RESTATES.search(text)
-        if (not words and (listed or not re.search(r"\d", text))) or (words and sentence and not listed):
-            return
-        if re.fullmatch(
-            r"(?:done|thanks|thank you|sure|okay|ok|end|start|goal|action|direction|step\W+\w+)\W*", text, re.I
-        ):
-            return
-        raise Unclear(f"{(words or [text])[0][:40]!r} is not a step; {{hint}}")
-    if line.orders or listed or len(words) <= 2 * len(line.steps):
-        word = line.strange[0][:40]
-        raise Unclear(f"cannot tell what {word!r} means among these steps; {{hint}}")
-
-
-def _json(text: str) -> list[Any] | None:
+def _read_json(text: str, notation: Notation) -> Plan | None:
+    """The plan of a text that is one JSON value."""
     try:
         data = json.loads(text)
     except (ValueError, RecursionError):
         return None
-    if isinstance(data, dict):
-        lists = [value for key, value in data.items() if key.lower() in _PLAN_KEYS]
-        data = lists[0] if len(lists) == 1 else None
-    return [data] if isinstance(data, str) else data if isinstance(data, list) else None
+    if not isinstance(data, list | dict | str):
+        return None
+    plan = read_data(data, notation, partial(_read_entry, notation=notation))
+    if plan is None:
+        raise ValueError(f"found no steps in the plan; {notation.hint}")
+    return plan
 
 
-def _listed(entries: Iterable[Any], notation: Notation) -> list[str]:
-    steps: list[str] = []
-    known: dict[str, list[str]] = {}
-    for number, entry in enumerate(entries, 1):
-        if isinstance(entry, dict):
-            named = [value for key, value in entry.items() if key.lower() in _STEP_KEYS]
-            counts = [key for key, value in entry.items() if isinstance(value, int) and value != number]
-            entry = named[0] if len(named) == 1 and not counts else entry
-        try:
-            if isinstance(entry, str) and entry not in known:
-                text = unicodedata.normalize("NFKC", entry.translate(_PLAIN))
-                line = read_line(_parts(text, notation)[-1], notation)
-                known[entry] = [] if line.strange else line.steps
-            if not isinstance(entry, str) or not known[entry]:
-                raise Unclear(f"{entry!r:.40} is not a step; {notation.hint}")
-            within_limit(len(known[entry]), len(steps))
-        except Unclear as error:
-            raise PitwiError(f"entry {number} of the plan: {error}") from None
-        steps += known[entry]
-    return steps
+def _read_entry(text: str, notation: Notation) -> Plan:
+    """Read one string of a list or of JSON."""
+    try:
+        return _read_reply(_normalised(text), notation)
+    except ValueError as error:
+        raise ValueError(re.sub(r"^line \d+ of the plan: ", "", str(error))) from None
+
+
+def _items(text: str, start: int, end: int, notation: Notation) -> list[Item]:
+    read_text = partial(_read_entry, notation=notation)
+    return items_in(without_markup(text[start:end]), text.count("\n", 0, start) + 1, notation, read_text)
+
+
+def _read_marked(text: str, answer: Marked, items: list[Item], notation: Notation) -> Plan:
+    """Read a marked answer. What comes before it is overruled, and what follows must leave it as it is."""
+    here = Item("talk", "", line=text.count("\n", 0, answer.mark) + 1)
+    if answer.disputed:
+        _refuse(here, "several answers are marked side by side; mark the whole plan once")
+    lead = re.split(r"[.!?\n]", text[max(answer.mark - 200, 0) : answer.mark])[-1]
+    if found := MULTIPLIES.search(lead) if not mentions_steps(lead, notation) else None:
+        _refuse(here, f"cannot tell what {found[0]!r} does to these steps")
+    first = next((place for place, item in enumerate(items) if item.kind in _READABLE), len(items))
+    ends = (place for place in range(first, len(items)) if _explains(items[place]))
+    end = next(ends, len(items))
+    plan = _one_plan(items[:end], notation)
+    explained = False
+    for item in items[end:] + _items(text, answer.end, len(text), notation):
+        explained |= _explains(item)
+        if found := _RETRACTS.search(_HARMLESS.sub("", item.text)):
+            _refuse(item, f"cannot tell what {found[0]!r} does to the answer before it")
+        if explained or item.steps == plan:
+            continue
+        if item.kind in _READABLE:
+            _refuse(item, "cannot tell if this continues or replaces the marked answer")
+        _check_talk_after(item)
+    return plan
+
+
+def _explains(item: Item) -> bool:
+    """Whether an item heads an explanation."""
+    return bool(_EXPLAINS.search(item.label or (item.text if len(item.text.split()) <= 3 else "")))
+
+
+def _one_plan(items: list[Item], notation: Notation) -> Plan:
+    """The plan that the items give, once or several times over."""
+    blocks = _blocks(items)
+    if not blocks:
+        raise ValueError(f"found no steps in the plan; {notation.hint}")
+    plans = [_joined(block.items, notation) for block in blocks]
+    for block, plan in zip(blocks[1:], plans[1:], strict=True):
+        if plan != plans[0] or not block.restates:
+            line = blocks[0].items[0].line
+            _refuse(block.items[0], f"cannot tell if this continues or replaces the steps from line {line}")
+    return next((plan for plan in plans if not plan.is_path), plans[0])
+
+
+def _blocks(items: list[Item]) -> list[_Block]:
+    blocks: list[_Block] = []
+    talk: list[Item] = []
+    for item, following in pairwise([*items, Item("talk", "")]):
+        if item.kind == "unclear" and not (blocks and not item.listed and _DESCRIBES.match(item.text) and item.steps):
+            _refuse(item, item.problem)
+        if item.kind not in _READABLE:
+            among_steps = blocks or (0 < item.place < following.place and following.steps)
+            if item.listed and item.problem and (item.place or not item.label) and among_steps:
+                _refuse(item, item.problem)
+            if blocks:
+                _check_talk_after(item)
+            talk.append(item)
+            continue
+        if talk:
+            _check_talk_before(talk[-1], item)
+        if item.place > 1 and not blocks and not any(said.place for said in talk):
+            _refuse(item, f"the list begins with step {item.place}")
+        if talk and talk[-1].cells and not blocks:
+            item = replace(item, waypoints=[Waypoint(0, talk[-1].cells[0]), *item.waypoints])
+        restates = _opens_block(item, blocks[-1], talk) if blocks else True
+        if restates is not None:
+            blocks.append(_Block([], restates))
+        blocks[-1].items.append(item)
+        blocks[-1].steps += item.steps
+        _at(item, partial(check_length, len(blocks[-1].steps)))
+        talk = []
+    return blocks
+
+
+def _check_talk_before(said: Item, item: Item) -> None:
+    """Refuse talk that may change the steps right after it, or may itself be the first step."""
+    if not said.steps and (found := MULTIPLIES.search(said.text)):
+        _refuse(said, f"cannot tell what {found[0]!r} does to the steps after it")
+    set_apart = item.label or item.fence or item.place == 1 or said.text.endswith(":")
+    if said.problem and not set_apart and _WALKS.match(said.text):
+        _refuse(said, said.problem)
+
+
+def _opens_block(item: Item, block: _Block, talk: list[Item]) -> bool | None:
+    """`None` if the item continues the block. Otherwise, whether it is set apart as a summary would be."""
+    last, first = block.items[-1], block.items[0]
+    place = max(previous.place for previous in (*block.items[-3:], *talk))
+    if "data" in (item.kind, last.kind) or item.kind != last.kind or item.fence != last.fence:
+        if talk and _CONTINUES.match(talk[-1].text):
+            return False
+        return not _CONTINUES.match(item.text)
+    if item.place and place:
+        if item.place == 1 and place > 1:
+            return True
+        if item.place not in (place + 1, 1) or (item.place == 1 and talk):
+            _refuse(item, f"step {item.place} comes after step {place}")
+        return None
+    if item.line == last.line and not talk and not item.label:
+        return None
+    if _CONTINUES.match(item.label or item.text) and not NAMES_PLAN.search(item.label):
+        return None
+    if NAMES_PLAN.search(item.label) or any(NAMES_PLAN.search(said.text) for said in talk[-1:]):
+        return True
+    if item.listed != first.listed:
+        return True
+    if any(said.line != last.line and re.search(r"\w", said.text) for said in talk):
+        return False
+    apart = item.line > last.line + 1
+    if len(item.steps) > 1 and item.steps == block.steps and (apart or len(block.items) > 1 or item.text != last.text):
+        return apart and len(block.items) > 1
+    if apart and len(set(item.steps)) > 1 and len(block.steps) == len(block.items) > 1:
+        return True  # One step a line, and then many on one.
+    return None
+
+
+def _check_talk_after(item: Item) -> None:
+    """Refuse talk after steps that may change them."""
+    if found := AMENDS.search(_HARMLESS.sub("", item.text)) or _ONE_STEP.search(item.text):
+        _refuse(item, f"cannot tell what {found[0]!r} does to the steps before it")
+    adds = item.steps and (not _DESCRIBES.match(item.text) or re.search(r"(?i)followed by|after", item.text))
+    if adds or (item.problem and _ORDERS.match(item.text)):
+        _refuse(item, item.problem or "cannot tell if this adds a step")
+
+
+def _joined(items: list[Item], notation: Notation) -> Plan:
+    """The plan of one block."""
+    if items[0].kind == "cells":
+        return _at(items[0], partial(path_plan, [cell for item in items for cell in item.cells], notation))
+    if len(items) > 1 and all(item.text.startswith(f"{place} ") for place, item in enumerate(items, 1)):
+        _refuse(items[1], "cannot tell if 2 numbers the step or repeats it; write '2.' or '2x'")
+    plan = Plan(is_path=items[0].is_path)
+    for item in items:
+        for steps, cell in item.waypoints if notation.moves else ():
+            waypoint = Waypoint(len(plan) + steps, cell)
+            if plan.waypoints:
+                _at(item, partial(check_leg, plan.waypoints[-1], waypoint))
+            plan.waypoints.append(waypoint)
+        plan += item.steps
+    return plan
+
+
+def _at(item: Item, action: Callable[[], T]) -> T:
+    """Run `action`, and name the item's line if it fails."""
+    try:
+        return action()
+    except ValueError as error:
+        _refuse(item, str(error))
+
+
+def _refuse(item: Item, problem: str) -> NoReturn:
+    raise ValueError(f"line {item.line} of the plan: {problem}")

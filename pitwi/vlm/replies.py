@@ -1,8 +1,8 @@
-"""Answers out of a model's prose. Each parser raises `BadReply` where it would have to guess."""
+"""Parse labels, options and JSON from a model's reply. Each parser raises `BadReply` where it would have to guess."""
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from pitwi.errors import BadReply
+from pitwi.vlm.final_answer import read_final, without_markup, without_thinking
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
-LONGEST_REPLY = 1_000_000  # letters
+MAX_REPLY = 1_000_000  # letters
 MAX_BROKEN = 200  # brackets that open no JSON, each of which may cost a pass over the reply
 
-_STATED = re.compile(r"\b(?:answer|label|choice)\b[\"'*_ ]{0,4}(?:is\b:?|[:=])", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"[.;!\n]|(?<=\?)| - |[\u2013\u2014]|\b(?:but|so|because|since)\b", re.IGNORECASE)
 _DENIAL = re.compile(
     r"\b(?:not|no|non|never|neither|nor|cannot|without|unlike|than|instead of|unable|unsure|unclear|whether|if)\b"
@@ -33,6 +33,21 @@ _REFUSAL = re.compile(
     r"\b(?:sorry|(?:cannot|can['\u2019]t|unable to|hard to) (?:tell|see|say|help|assist|determine|identify))\b",
     re.IGNORECASE,
 )
+_FAILURE = re.compile(  # A server's or a proxy's message in place of an answer.
+    r"\b(?:\w{0,30}error|exception|traceback|fail(?:ed|ure)|timed? ?out|unavailable|overloaded|rate limit|quota"
+    r"|try again|please (?:wait|upload|provide|retry))\b",
+    re.IGNORECASE,
+)
+_BEFORE_VERB = re.compile(r"\b(?:let's|let me|let us|please|will|i'll|i|we|(?:about|going|ready) to) \Z", re.IGNORECASE)
+_AFTER_VERB = re.compile(r" (?:the|a|an|your|my|by \w+ing|again)\b", re.IGNORECASE)
+_FAULTED = re.compile(
+    r".{0,80}?(?:\b(?:wrong|incorrect|illegal|invalid|impossible|blocked|fails?|hits?|violates?|breaks?|collides?"
+    r"|(?:leads?|runs?|falls?) into|cannot|not)\b|n['\u2019]t\b)",
+    re.IGNORECASE,
+)
+_CHOSEN = re.compile(r"\b(?:choose|pick|select|go with) (?:option )?[*(]{0,3}\Z", re.IGNORECASE)
+_ENDORSED = re.compile(r"[*)]{0,3} is (?:the )?(?:only )?(?:correct|right|best|answer)\b", re.IGNORECASE)
+_NAMED_THING = re.compile(r"\b(?:block|column|tile|cell|point|stack|object)s? \(?\Z", re.IGNORECASE)
 _NUMBERED = re.compile(
     r"(?:^|(?<=[\s,;{|(\[*#]))(?P<number>\d{1,3})[\"'*]{0,2} ?(?:[:=)|\]]|\.(?!\d)|[-\u2013] )", re.MULTILINE
 )
@@ -51,7 +66,7 @@ def json_values(text: str) -> list[Any]:
 def parse_json(text: str, schema: type[Schema]) -> Schema:
     """The last JSON value that fits `schema`: a model's final word comes after its drafts."""
     problem = f"no JSON in {excerpt(text)}"
-    for value in reversed(json_values(text)):
+    for value in reversed(json_values(without_thinking(text))):
         try:
             return schema.model_validate(value)
         except ValidationError as error:
@@ -73,36 +88,75 @@ def parse_label(text: str, names: Sequence[str], descriptions: Sequence[str] = (
             text = name.join(re.split(rf"(?<!\w){re.escape(words)}(?!\w)", text, flags=re.IGNORECASE))
     finder = _name_finder(tuple(names))
 
-    def mentions(clause: str) -> list[tuple[int, re.Match[str]]]:
+    def asserted(clause: str) -> set[int]:
         found = list(finder.finditer(clause))
         ground = {after for before, after in pairwise(found) if _UPON.fullmatch(clause, before.end(), after.start())}
-        return [(int(str(match.lastgroup)[1:]), match) for match in found if match not in ground]
+        nouns = [name for name in found if not _preceded(name, _BEFORE_VERB) and not _followed(name, _AFTER_VERB)]
+        return {int(str(name.lastgroup)[1:]) for name in _undenied(clause, nouns) if name not in ground}
 
-    return _one(text, mentions)
+    def whole(reply: str) -> int:
+        reply = without_markup(reply)
+        if _REFUSAL.search(reply) or _FAILURE.search(finder.sub("", reply)):
+            raise BadReply(f"the model did not answer: {excerpt(text)}")
+        return _only(set().union(*map(asserted, _clauses(reply))), text)
+
+    def marked(answer: str) -> int:
+        first = asserted(next(_clauses(without_markup(answer)), ""))
+        return _only(first, text) if first else whole(answer)
+
+    return read_final(text, marked, whole)
 
 
 def parse_option(text: str, letters: str = "ABCDE") -> int:
     """The index of the one option letter that the reply chooses. "Based on the crop, (C)" is C, not B."""
-    bare = _bounded(text).strip(" \n\t.*\"'`()[]").upper()
-    if len(bare) == 1 and bare in letters:
-        return letters.index(bare)
     # A capital on its own, unless it is the article or the pronoun before a further word.
-    alone = re.compile(
+    finder = re.compile(
         rf"(?<![\w'\u2019-])(?!(?:A|I) (?!(?:is|and|or|because)\b)[a-z])[{letters}](?![\w'\u2019-])"
         rf"|(?<=\()[{letters.lower()}](?=\))|(?<=[Oo]ption )[{letters}]\b"
     )
-    marked = re.compile(rf"(?<=\()[{letters}](?=\))|(?<=[Oo]ption )[{letters}]\b|^[{letters}](?=\))")
-    finder = marked if marked.search(text) and not _STATED.search(text) else alone
-    return _one(text, lambda clause: [(letters.index(found[0].upper()), found) for found in finder.finditer(clause)])
+
+    def mentions(clause: str) -> list[re.Match[str]]:
+        return [found for found in _undenied(clause, finder.finditer(clause)) if not _preceded(found, _NAMED_THING)]
+
+    def marked(answer: str) -> int:
+        clause = next(_clauses(without_markup(answer)), "")
+        bare = clause.strip(" \t*\"'`()[]{}").upper()
+        if len(bare) == 1 and bare in letters:
+            return letters.index(bare)
+        return _only({letters.index(found[0].upper()) for found in mentions(clause)}, text)
+
+    def whole(reply: str) -> int:
+        clauses = list(_clauses(without_markup(reply)))
+        if _REFUSAL.search(reply):
+            raise BadReply(f"the model did not answer: {excerpt(text)}")
+        if len(clauses) == 1 and len(clauses[0]) <= len("**(A)**"):
+            return marked(reply)
+        named = [found for clause in clauses for found in mentions(clause)]
+        chosen = [found for found in named if _preceded(found, _CHOSEN) or _followed(found, _ENDORSED)]
+        # A reply that only finds fault with an option has not chosen it. "B. step 2 is illegal" has.
+        if not chosen and any(_followed(found, _FAULTED) and not _opens_answer(found) for found in named):
+            raise BadReply(f"no single answer in {excerpt(text)}")
+        return _only({letters.index(found[0].upper()) for found in chosen or named}, text)
+
+    return read_final(_bounded(text), marked, whole)
 
 
 def parse_numbered(text: str, count: int, parse: Callable[[str], int]) -> list[int | None]:
     """An answer for each of the numbers 1 to `count`, or `None` where it is missing, unclear or contradicted."""
-    marks = list(_NUMBERED.finditer(_bounded(text)))
+    text = without_thinking(_bounded(text))
+    try:
+        return read_final(text, lambda answer: _numbered(answer, count, parse, whole=answer == text))
+    except BadReply:
+        return _numbered(text, count, parse, whole=True)  # The marks may be each crop's own: "1. Label: ice".
+
+
+def _numbered(text: str, count: int, parse: Callable[[str], int], whole: bool) -> list[int | None]:
+    text = without_markup(text)
+    marks = list(_NUMBERED.finditer(text))
     ends = [mark.start() for mark in marks[1:]] + [len(text)]
     entries = [(int(mark["number"]), text[mark.end() : end]) for mark, end in zip(marks, ends, strict=False)]
     entries = [(number, entry) for number, entry in entries if entry.strip()]  # as in "Crops 1 to 16:"
-    if any(not 1 <= number <= count for number, _ in entries):
+    if any(not 1 <= number <= count for number, _ in entries) or (entries and not whole and entries[0][0] != 1):
         raise BadReply(f"the reply's numbers do not run from 1 to {count}: {excerpt(text)}")
     said: list[set[int | None]] = [set() for _ in range(count)]
     for number, entry in entries or _unnumbered(text, count):
@@ -123,8 +177,8 @@ def _unnumbered(text: str, count: int) -> list[tuple[int, str]]:
 
 
 def _bounded(text: str) -> str:
-    if len(text) > LONGEST_REPLY:
-        raise BadReply(f"the reply is longer than {LONGEST_REPLY:,} letters")
+    if len(text) > MAX_REPLY:
+        raise BadReply(f"the reply is longer than {MAX_REPLY:,} letters")
     return text
 
 
@@ -148,25 +202,30 @@ def _name_finder(names: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile(rf"(?<![^\W_])(?:{'|'.join(groups)})(?![^\W_]|-(?:like|free|less))")
 
 
-def _one(text: str, mentions: Callable[[str], list[tuple[int, re.Match[str]]]]) -> int:
-    """The one thing asserted: in the clause after the last "answer is", or else in the whole reply."""
-    stated = _STATED.split(text)
-    passages = [next(_clauses(stated[-1]), "")] if len(stated) > 1 else []
-    if not passages and _REFUSAL.search(text):
-        raise BadReply(f"the model could not tell: {excerpt(text)}")
-    for passage in [*passages, text]:
-        asserted: set[int] = set()
-        for clause in _clauses(passage):
-            denial = _DENIAL.search(clause)
-            for index, found in mentions(clause):
-                denied = (denial and denial.start() < found.start()) or _DENIED_AFTER.match(clause, found.end())
-                if not denied and not clause.endswith("?"):
-                    asserted.add(index)
-        if len(asserted) == 1:
-            return asserted.pop()
-        if asserted:
-            break
-    raise BadReply(f"no single answer in {excerpt(text)}")
+def _undenied(clause: str, mentions: Iterable[re.Match[str]]) -> list[re.Match[str]]:
+    """The mentions that a clause neither denies nor asks about."""
+    denial = _DENIAL.search(clause)
+    end = 0 if clause.endswith("?") else denial.start() + 1 if denial else len(clause)
+    return [found for found in mentions if found.start() < end and not _followed(found, _DENIED_AFTER)]
+
+
+def _preceded(found: re.Match[str], words: re.Pattern[str]) -> bool:
+    return bool(words.search(found.string, max(found.start() - 30, 0), found.start()))
+
+
+def _followed(found: re.Match[str], words: re.Pattern[str]) -> bool:
+    return bool(words.match(found.string, found.end()))
+
+
+def _opens_answer(letter: re.Match[str]) -> bool:
+    """Whether a letter heads its clause in the way that options are listed, as in "B) step 2"."""
+    return letter.start() < len("**(B") and letter.string.startswith((")", ":"), letter.end())
+
+
+def _only(asserted: set[int], text: str) -> int:
+    if len(asserted) != 1:
+        raise BadReply(f"no single answer in {excerpt(text)}")
+    return asserted.pop()
 
 
 def _clauses(text: str) -> Iterator[str]:

@@ -10,6 +10,7 @@ from pitwi.arrays import UNKNOWN, Ints, Pixels
 from pitwi.errors import BadReply, PitwiError
 from pitwi.perception.readers.prompting import describe, fill, show_examples
 from pitwi.task import Legend, Scene
+from pitwi.vlm.final_answer import read_final
 from pitwi.vlm.replies import excerpt, json_values
 
 PROMPT = (
@@ -45,6 +46,9 @@ class Transcript:
 
     def parse(self, text: str) -> Ints:
         """(variables,): a line of the wrong length stays `UNKNOWN`, since nothing tells where it slipped."""
+        return read_final(text, self._parse)
+
+    def _parse(self, text: str) -> Ints:
         count, length = self._task.shape
         lines = self._lines(text)
         if not lines:

@@ -1,13 +1,19 @@
-import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+import json
 
-from pitwi.envs.crafter.referee import NOTATION as CRAFTER
-from pitwi.envs.cube.referee import NOTATION as CUBE
-from pitwi.envs.tilemap.referee import NOTATION as TILES
+import numpy as np
+import pytest
+
+from pitwi.envs.cube.notation import NOTATION as CUBE
 from pitwi.errors import PitwiError
+from pitwi.plan_words import Notation
 from pitwi.validation.plan_line import MAX_STEPS
 from pitwi.validation.plan_text import MAX_CHARACTERS, read_plan
+
+TILES = Notation.from_actions(["left", "down", "right", "up"], numbered=True)
+CRAFTER = Notation.from_actions(
+    ["move_left", "move_right", "move_up", "move_down", "do", "place_table", "make_wood_pickaxe"]
+)
+MINIGRID = Notation.from_actions(["left", "right", "forward", "pickup", "drop", "toggle", "done"], numbered=True)
 
 SAME_PLAN = [
     "down\ndown\nright\nup",
@@ -66,6 +72,47 @@ SAME_PLAN = [
     "| Step | Action |\n|---|---|\n| 1 | down |\n| 2 | down |\n| 3 | right |\n| 4 | up |",
     "Here's a safe way across the lake.\ndown, down, right, up\nLet me know if you need anything else!",
     ["down", "D", "Right", "move up"],
+    np.array([1, 1, 2, 3]),
+    [(0, 0), (1, 0), (2, 0), (2, 1), (1, 1)],
+    "right\nup\nFinal answer: down, down, right, up",
+    "1. The player is at: row 1, column 1;\nThe hole(s) are at: row 1, column 2.\n2. We can plan:\n- Right is a hole! "
+    "Undo it.\n- Down to row 2 (safe)\n3. Success.\n4. Action plan: D,D,R,U",
+    "Left is blocked.\n<ANSWER>down down right up</ANSWER>",
+    "<think>right?</think>\n<|begin_of_box|>D, D, R, U<|end_of_box|>.",
+    "Right twice?\n</think>\nDDRU",
+    "So:\n\\[\n\\boxed{\\text{Down} \\rightarrow \\text{Down} \\rightarrow \\text{Right} \\rightarrow \\text{Up}}\n\\]",
+    "Try right, right.\n\n### Final Answer\n\n```\ndown\ndown\nright\nup\n```\nThis avoids every hole.",
+    "**Final answer:** DDRU\n\n**Explanation:**\n1. Going down twice avoids the hole.\n2. Then right.",
+    "**Action plan: D,D,R,U**",
+    "\\boxed{DDRU}\nThis answer is the shortest.",
+    "<answer>[1, 1, 2, 3]</answer>",
+    "<answer>\n[\n [0, 0],\n [1, 0],\n [2, 0],\n [2, 1],\n [1, 1]\n]\n</answer>",
+    "1. down\n2. down\n3. right\n4. up\n\ndown, down, right, up",
+    "down\ndown\nright\nup\n\nDDRU",
+    "DDRU\n\n- down x2\n- right\n- up",
+    "1. down\n2. down\n3. right\n4. up\n\nPath: (0,0) -> (1,0) -> (2,0) -> (2,1) -> (1,1)\nTotal moves: 4",
+    "1. Move down (2 cells)\n2. Move right (1 cell, safe)\n3. Move up",
+    "Move 2 cells down\nMove 1 right\nMove up",
+    "down, down, right, up (4 steps)",
+    "Down (↓), Down (↓), Right (→), Up (↑)",
+    "To reach the goal, move down twice, then right, and finally up. This avoids all the holes.",
+    "It is small. From the start, you should go down two cells, then go right, then up to reach the gift.",
+    "1. Start at (0,0).\n2. Move down to (1,0).\n3. Down to (2,0).\n4. Right to (2,1).\n5. Up to (1,1).\n6. Goal!",
+    "1. From (0,0), move down to (1,0)\n2. Move down from (1,0) to (2,0)\n3. (2,0) -> (2,1): right\n4. Up (to (1,1))",
+    "- Move down. It is safe ice.\n- Move down.\n- Move right.\n- Move up.",
+    "Start: (0,0)\nGoal: (1,1)\nHoles: (0,1), (1,2)\nPath: (0,0) → (1,0) → (2,0) → (2,1) → (1,1)",
+    "1. Start at (0, 0)\n2. (1, 0)\n3. (2, 0)\n4. (2, 1)\n5. (1, 1)",
+    "[[0,0],[1,0],[2,0],[2,1],[1,1]]",
+    "1 1 2 3",
+    "actions = [1, 1, 2, 3]",
+    "Start -> Down -> Down -> Right -> Up -> Goal",
+    "Final answer: down, down, right, up. This never goes back, and no step is wrong.",
+    "Actions: 1, 1, 2, 3",
+    "1\n1\n2\n3",
+    '[{"direction": "down", "steps": 2}, {"action": "move", "direction": "right", "count": 1}, {"up": 1}]',
+    'Sure:\n```json\n{"reasoning": "Not right first.", "moves": [["down", 2], "right", 3]}\n```',
+    '{"action": "down", "times": 2}\n{"action": "right"}\n{"action": "up"}',
+    '{"reasoning": "Final answer: left?", "answer": "D,D,R,U"}',
 ]
 
 
@@ -92,15 +139,49 @@ def test_a_plan_is_the_same_however_it_is_typed(typed):
         ("down-right", "line 1 "),
         ("1 down\n2 right\n3 up", "line 2 .*numbers the step or repeats"),
         ("1. down\n2. right\n\nAlternatively:\n1. right\n2. down", "line 5 .*line 1"),
-        ("down\nright\nFinal answer: right, down", "line 3 .*line 1"),
-        ("```\nDR\n```\nor\n```\nRD\n```", "line 6 .*line 2"),
+        ("1. down\n2. right\n\nright, down", "line 4 .*line 1"),
+        ("down, right\nRepeat this three times.", "line 2 .*'Repeat'"),
+        ("Repeat the following three times:\ndown, right", "line 1 .*'Repeat'"),
+        ("Do this twice: down, right", "'twice'"),
+        ("down, down\nundo the last step", "line 2 .*'undo'"),
+        ("Final answer: down, right\nNow do the same again.", "line 2 .*'the same'"),
+        ("<answer>down</answer>\nThen go right.", "line 2 "),
+        ("\\boxed{down, right} x3", "line 1 "),
+        ("1. \\boxed{down}\n2. \\boxed{right}", "side by side"),
+        ("down\nFinal answer: there is no safe path", "no steps"),
+        ("```\ndown\n```\nand then go right", "line 4 "),
+        ("down, go back, right", "line 1 "),
+        ("down, again", "'again'"),
+        ("down\nright\nLeave out the first move.", "line 3 "),
+        ("Slide along the top row.\ndown", "line 1 "),
+        ("Take two steps for each: down, right", "two steps for each"),
+        ("down, ..., right", "line 1 "),
+        ("1. down\n2. Action: jump\n3. right", "'jump'"),
+        ("1. 1 (down)\n2. 2 (right)", "action's number"),
+        ("Down (1,0)\nRight (1,3)", "how many"),
+        ('[{"move": "down", "to": [1, 0]}, {"move": "right", "to": [1, 3]}]', "entry 2 .*how many"),
+        ("down\ndown\n\ndown, right", "line 4 "),
+        ("down right (x3)", "one step or several"),
+        ("down  # x3", "'x3'"),
+        ("down (left)", "'left'"),
+        ("down (about 3)", "'3'"),
+        ("down, right (2 steps)", "one step or the whole"),
+        ("right (2)", "action's number"),
+        ("down right three times", "one step or several"),
+        ("Steps 1-2: down\nStep 3: right", "line 1 "),
+        ("1. down\n3. right", "step 3 comes after step 1"),
+        ("1. Start at (0,0)\n2. Right to (0,3)", "line 2 .*how many"),
+        ('{"lake": 1, "plan": ["down",]}', "comma"),
+        ('{"plan": ["down"], "repeat": 3}', "'repeat'"),
+        ("In (x, y): path (0,0), (1,0)\nPath: (0,0), (1,0)", "row, column"),
+        ("```\nDR\n```\nor\n```\nRD\n```", "line 4 .*'or'"),
         ("1. down\n3. right\n2. up", "line [23] "),
         ("1. down\n2. right\n3. repeat", "line 3 "),
         ("down\n(repeat this)\nright", "line 2 "),
         ("down (or right)", "line 1 "),
-        ("[1, 2, 2]", "entry 1 "),
-        ('[{"action": "down", "times": 3}]', "entry 1 "),
-        ("(0,0) → (1,0) → (1,1)", "line 1 .*not a step"),
+        ("[1, 2, 4]", "entry 3 "),
+        ('[{"action": "down", "speed": 3}]', "entry 1 .*'speed'"),
+        ("(0,0) → (1,0) → (1,2)", "line 1 .*not one step"),
         ("down to (1,0)\nright to (1,3)", "line 2 .*how many"),
         ("down to the bottom", "line 1 "),
         ("down: 3", "line 1 "),
@@ -126,13 +207,19 @@ def test_what_is_unclear_is_refused_with_its_place(typed, message):
         "(R U')2, F2",
         "Solution: `R U' R U' F2`",
         "R U` R U` F2",
+        "R U- R U- F2",
+        "R-U'-R-U'-F2",
+        "R (clockwise), U (counterclockwise), R, U' (counter-clockwise), F (180°)",
+        "1. R (right face clockwise)\n2. U' (top face counterclockwise)\n3. R\n4. Ui\n5. F2 (front face 180 degrees)",
+        "Turn the right face clockwise, then the top face anticlockwise. Then R U prime F2.",
+        r"$\boxed{R\ U^{\prime}\ R\ U^{-1}\ F^2}$",
     ],
 )
 def test_turns(typed):
     assert read_plan(typed, CUBE) == ["R", "U'", "R", "U'", "F2"]
 
 
-@pytest.mark.parametrize("typed", ["R u", "R M U", "Rw U", "R x U", "R U''", "[R, U]'"])
+@pytest.mark.parametrize("typed", ["R u", "R M U", "Rw U", "R x U", "R U''", "[R, U]'", "R-U-", "R' (clockwise)"])
 def test_turns_that_we_lack_are_refused(typed):
     with pytest.raises(PitwiError, match="line 1"):
         read_plan(typed, CUBE)
@@ -148,9 +235,48 @@ def test_an_empty_plan(typed):
     assert read_plan(typed, TILES) == []
 
 
-@given(st.lists(st.sampled_from([*"DR123 \n.,:()[]'`#x-→", "down", "then", "to", "```", "step ", "or"])).map("".join))
-def test_any_text_is_read_or_refused(text):
-    try:
-        assert set(read_plan(text, TILES)) <= {"down", "right"}
-    except PitwiError as error:
-        assert "\n" not in str(error)
+def test_minigrid_actions():
+    typed = "Turn left, move forward 3 times, pick up, turn right, toggle"
+    assert read_plan(typed, MINIGRID) == ["left", *["forward"] * 3, "pickup", "right", "toggle"]
+    assert read_plan("[0, 2, 5]", MINIGRID) == ["left", "forward", "toggle"]
+
+
+def test_a_notation_may_read_its_own_lines():
+    def read_line(line):
+        if line.count("(") != line.count(")"):
+            raise ValueError("a bracket is open")
+        return [line] if line.startswith("(") else []
+
+    notation = Notation(read_line=read_line)
+    typed = "(go a_1 c)?\nFinal answer:\n1. (go a_1 b)\n2. `(go b c)`\nThat is all there is to it."
+    assert read_plan(typed, notation) == ["(go a_1 b)", "(go b c)"]
+    assert read_plan(["(go a b)"], notation) == ["(go a b)"]
+    with pytest.raises(PitwiError, match=r"line 2 .*bracket is open"):
+        read_plan("(go a b)\n(go b", notation)
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("(0,0) (1,0) (1,1)", None),
+        ("(1,1) (2,1) (2,2)", None),
+        ("down to (2,1), right to (2,2)", None),
+        ("(1,0) (1,1)", r"begins at \(1, 0\)"),
+        ('{"path": [[1, 1], [2, 1]]}', r"begins at \(1, 1\)"),
+        ("right to (0,3)", "how many"),
+    ],
+)
+def test_cells_are_compared_with_the_true_start(typed, message):
+    plan = read_plan(typed, TILES)
+    if message is None:
+        plan.check_start((0, 0), (1, 1))
+        assert plan == ["down", "right"]
+    else:
+        with pytest.raises(PitwiError, match=message):
+            plan.check_start((0, 0), (1, 1))
+
+
+def test_the_plans_of_vsp_are_read(outside_data):
+    for case in json.loads((outside_data / "vsp_frozenlake" / "plans.json").read_text()):
+        steps = read_plan(f"Action plan: {case['plan']}", TILES)
+        assert [step[0].upper() for step in steps] == list(case["plan"].replace(",", ""))

@@ -30,6 +30,11 @@ label = partial(parse_label, names=NAMES, descriptions=["", "a dark gap where th
         ('```json\n{"label": "hole"}\n```', "hole"),
         ("The ice has a dark spot.\n**Answer:**\nhole", "hole"),
         ("hole-free ice", "ice"),
+        ("<think>Ice, or stone?</think>It is dark, unlike ice. <answer>hole</answer>", "hole"),
+        ("Ice is pale, and stone grey. <|begin_of_box|>stone<|end_of_box|>", "stone"),
+        (r"Ice, maybe. The final answer is $\boxed{\text{stone\_wall}}$", "stone_wall"),
+        ("Answer: ice\nNo, wait. Final answer: hole", "hole"),
+        ("Let me ice the question: a hole", "hole"),
         ("A hole in the ice", "hole"),
         ("Hole: a dark gap where the ice has melted.", "hole"),
     ],
@@ -53,6 +58,11 @@ def test_the_asserted_label_is_found(text, name):
         "Is it ice?",
         "The answer is not ice",
         "(C)",
+        "Error: failed to ice the model worker",
+        "503 Service Unavailable (region red)",
+        "It may be ice. <answer>unknown</answer>",
+        "<think>It is ice",
+        r"\boxed{ice} or \boxed{hole}",
     ],
 )
 def test_an_unclear_label_is_never_guessed(text):
@@ -73,6 +83,14 @@ def test_an_unclear_label_is_never_guessed(text):
         ("The answer is A because the others fail", "A"),
         ("(B) moves block A", "B"),
         ('{"answer": "D"}', "D"),
+        ("The correct option is B) move up. Option A hits an obstacle.", "B"),
+        ("Option A is illegal. B is correct.", "B"),
+        ("Option A looks short, but I choose C.", "C"),
+        (r"(A) fails and (C) is long, so $\boxed{\text{D}}$", "D"),
+        ("Option A? <|begin_of_box|>c<|end_of_box|>", "C"),
+        ("B) step 2 is illegal", "B"),
+        ("Option A hits an obstacle.", None),
+        ("Option A leads into the wall, while B gets there.", None),
         ("A or B", None),
         ("Because Everything fails", None),
         ("F", None),
@@ -94,6 +112,11 @@ def test_option_letters(text, letter):
         ('```json\n{"1": "ice", "2": "hole", "3": "red"}\n```', [0, 1, 4]),
         ("Crop 1 - ice, Crop 2 - hole, Crop 3 - ice", [0, 1, 0]),
         ("ice, hole, ice", [0, 1, 0]),
+        ("1: stone?\n<answer>1: ice\n2: hole\n3: ice</answer>", [0, 1, 0]),
+        ("<|begin_of_box|>1: ice\n2: hole\n3: ice<|end_of_box|>", [0, 1, 0]),
+        ("1: red\n2: red\n3: red\nFinal answer: ice, hole, ice", [0, 1, 0]),
+        ("1: \\boxed{ice}\n2: \\boxed{hole}\n3: \\boxed{ice}", [0, 1, 0]),
+        ("1. Label: ice\n2. Label: hole\n3. Label: ice", [0, 1, 0]),
         ("Crops 1 to 3:\n1) ice\n2) hole\n3) ice", [0, 1, 0]),
         ("1: ice\n3: hole", [0, None, 1]),
         ("1: ice\n1: hole\n2: ice\n3: lava", [None, 0, None]),
@@ -119,7 +142,7 @@ def test_the_last_fitting_json_is_taken_from_prose():
             parse_json(text, Score)
 
 
-@given(st.lists(st.sampled_from([*NAMES, *'{}[]":,.?\n 12(A)', "not", "answer:"])).map("".join))
+@given(st.lists(st.sampled_from([*NAMES, *'{}[]":,.?\n 12(A)', "not", "answer:", "<answer>", "\\boxed{"])).map("".join))
 def test_any_reply_gives_an_answer_or_a_bad_reply(text):
     assert isinstance(json_values(text), list)
     for parse in (label, parse_option, lambda text: parse_numbered(text, 2, label)):
