@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from pitwi.arrays import UNKNOWN, Floats, Ints
+from pitwi.compiled import hot
 from pitwi.errors import PitwiError
 from pitwi.learning import LibrarySpec
 from pitwi.patterns.shapes import slots
@@ -21,7 +22,7 @@ Period = tuple[int, int]
 
 PERIODS = [*product(range(2, 9), range(2, 9)), *((side, side) for side in range(9, 13))]
 MAX_MAPS, MAX_SIDE = 40, 48  # how many maps are remembered, and how much of each
-MAX_SLOTS = 400  # of the smallest tile; larger tiles get the same area
+MAX_CELLS = 1600  # revealed cells that a period is judged on, which bounds the time
 MAX_TILES = 48
 LEAD, EVIDENCE = 1.15, 12.0  # the factor, and the nats on top, by which a period must beat its rivals
 SLIP = 0.15  # the weight of a label that a tile has not shown, beside one sighting of another
@@ -109,43 +110,52 @@ def find_period(maps: Sequence[Ints], labels: int) -> Period | None:
 
     A period is scored by how much better the maps are predicted as a few recurring tiles than as independent cells.
     It must clearly beat all other sizes but its multiples, since mere clumps are predicted by tiles of any size, and it
-    must not do much better when laid half a tile off, since the tiles would then begin elsewhere.
+    must not do much better when laid half a tile off, since the tiles would then begin elsewhere. It must also beat a
+    single tile of its size: walls that stand in fixed places are learned by position, without paying for lessons.
     """
     counts = np.bincount(np.concatenate([each[each != UNKNOWN] for each in maps]), minlength=labels)
     base = (counts + 0.5) / (counts + 0.5).sum()
     gains = {period: _gain(maps, period, base) for period in PERIODS}
     best = max(gains, key=gains.__getitem__)
     rival = max(other for period, other in gains.items() if period[0] % best[0] or period[1] % best[1])
-    if gains[best] < LEAD * max(rival, 0) + EVIDENCE:
+    if gains[best] < max(LEAD * max(rival, 0), _gain(maps, best, base, tiles=1)) + EVIDENCE:
         return None
     shifted = _gain([each[best[0] // 2 :, best[1] // 2 :] for each in maps], best, base)
     return best if LEAD * gains[best] + EVIDENCE > shifted else None
 
 
-def _gain(maps: Sequence[Ints], period: Period, base: Floats) -> float:
-    """The nats saved by taking each slot for a tile seen before or a new one."""
+def _gain(maps: Sequence[Ints], period: Period, base: Floats, tiles: int = MAX_TILES) -> float:
+    """The nats saved over the base rates by taking the fullest slots, newest first, for at most so many tiles."""
     blocks = [np.append(each, UNKNOWN)[slots((len(each), each.shape[1]), period)] for each in maps if each.size]
     rows = np.concatenate([np.zeros((0, period[0] * period[1]), int), *blocks[::-1]])
     known = (rows != UNKNOWN).sum(1)
-    rows = rows[known.cumsum() <= 4 * MAX_SLOTS]
-    counts = np.zeros((rows.shape[1], len(base), MAX_TILES + 1))
-    ratios = np.zeros_like(counts)  # log of each tile's chance of a label over the base rate; the last tile is new
-    weights = np.append(np.zeros(MAX_TILES), NEVER_SEEN)
+    known = known[known.cumsum() <= MAX_CELLS]
+    return _cluster(rows[np.argsort(-known, kind="stable")[: np.count_nonzero(known)]], base, tiles)
+
+
+@hot
+def _cluster(rows: Ints, base: Floats, most: int) -> float:
+    """Give each row to a tile seen before or to a new one. Returns the log-likelihood ratio of its predictions."""
+    counts = np.zeros((rows.shape[1], len(base), most + 1))
+    ratios = np.ones_like(counts)  # each tile's chance of a label over the base rate; the last tile is a new one
+    weights = np.zeros(most + 1)
+    weights[most] = NEVER_SEEN
     gain, tiles = 0.0, 0
-    for row in rows[np.argsort(-known[: len(rows)], kind="stable")]:
-        places = np.flatnonzero(row != UNKNOWN)
-        if not len(places):
-            break
-        fits = weights * np.exp(ratios[places, row[places]].sum(0))
-        gain += np.log(fits.sum() / weights.sum())
+    for row in rows:
+        fits, places = weights / weights.sum(), np.flatnonzero(row != UNKNOWN)
+        for place in places:
+            fits *= ratios[place, row[place]]
+        gain += np.log(fits.sum())
         tile = int(fits.argmax())
-        if tile == MAX_TILES and tiles < MAX_TILES:
+        if tile == most and tiles < most:
             tile, tiles = tiles, tiles + 1
-        if tile < MAX_TILES:
+        if tile < most or most == 1:
+            tile = min(tile, most - 1)
             weights[tile] += 1
-            counts[places, row[places], tile] += 1
-            own = counts[places, :, tile]
-            ratios[places, :, tile] = np.log((own / base + SLIP) / (own.sum(1, keepdims=True) + SLIP))
+            for place in places:
+                counts[place, row[place], tile] += 1
+                own = counts[place, :, tile]
+                ratios[place, :, tile] = (own / base + SLIP) / (own.sum() + SLIP)
     return float(gain)
 
 

@@ -2,12 +2,15 @@
 
 from typing import Any
 
+from pitwi.errors import PitwiError
 from pitwi.geometry import Geometry
 from pitwi.learning import LibrarySpec
 from pitwi.patterns.calibrated.library import CalibratedLibrary
 from pitwi.patterns.context.library import ContextLibrary, ContextSettings
+from pitwi.patterns.ensemble import EnsembleLibrary
 from pitwi.patterns.mixture.library import MixtureLibrary, MixtureSettings
 from pitwi.patterns.period import PeriodLibrary
+from pitwi.patterns.position.library import PositionLibrary
 from pitwi.patterns.shapes import Corner, Cross, Shape, aliases_of
 from pitwi.patterns.tiles import tile_library
 from pitwi.protocols import Library
@@ -35,15 +38,46 @@ class Mixture(_Factory):
         return MixtureLibrary(shape, legend, settings, learning)
 
 
-class Calibrated(_Factory):
-    """Our predictors, whose probabilities the risk of a plan is computed from."""
+class Tuples(_Factory):
+    """A posterior over learned tuples: the tiles of a map, or the pieces of a puzzle."""
 
     def library(self, legend: Legend, geometry: Geometry, learning: LibrarySpec) -> Library:
         if geometry.families:
             return CalibratedLibrary(geometry.families, legend, learning)
-        if geometry.grid and not geometry.tiled:
-            return ContextLibrary(legend, ContextSettings.parse(learning.settings, "predictor"), learning.learn)
         return _tiles(legend, geometry, learning)
+
+
+class Position(Settings):
+    """Label rates by position, and by what a cell's row, column and neighbours have shown."""
+
+    def library(self, legend: Legend, geometry: Geometry, learning: LibrarySpec) -> Library:
+        _require_grid(geometry, learning)
+        return PositionLibrary(legend)
+
+
+class Context(ContextSettings):
+    """A small network over the labels revealed around a cell."""
+
+    def library(self, legend: Legend, geometry: Geometry, learning: LibrarySpec) -> Library:
+        _require_grid(geometry, learning)
+        return ContextLibrary(legend, self, learning.learn)
+
+
+class Calibrated(Tuples):
+    """Ours: what suits the structure that a domain declares or, on a plain grid, an ensemble that finds out."""
+
+    def library(self, legend: Legend, geometry: Geometry, learning: LibrarySpec) -> Library:
+        if geometry.grid and not geometry.tiled:
+            return Context.parse(learning.settings, "predictor").library(legend, geometry, learning)
+        tuples = super().library(legend, geometry, learning)
+        if geometry.families or geometry.period or not geometry.grid:
+            return tuples
+        return EnsembleLibrary({"tuples": tuples, "position": PositionLibrary(legend)}, geometry.covers)
+
+
+def _require_grid(geometry: Geometry, learning: LibrarySpec) -> None:
+    if not geometry.grid:
+        raise PitwiError(f"predictor: {learning.kind} needs a domain whose geometry is a grid")
 
 
 def _tiles(legend: Legend, geometry: Geometry, learning: LibrarySpec) -> Library:

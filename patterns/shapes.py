@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -78,6 +79,7 @@ def aliases_of(covers: Mapping[int, Collection[int]]) -> dict[int, int]:
     return {label: next(iter(beneath)) for label, beneath in covers.items() if beneath}
 
 
+@lru_cache(256)
 def slots(grid: tuple[int, int], period: tuple[int, int]) -> Ints:
     """(slots, cells): the variables of each block of a grid, row by row, with `UNKNOWN` beyond its edge."""
     (rows, columns), (height, width) = grid, period
