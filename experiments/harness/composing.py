@@ -5,7 +5,7 @@ Hydra itself refuses a key that no file states, and the defaults are stated in t
 
 import argparse
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
@@ -13,28 +13,30 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
-from hydra import version
-from hydra._internal.core_plugins.file_config_source import FileConfigSource
-from hydra._internal.hydra import Hydra
-from hydra._internal.sources_registry import SourcesRegistry
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
-from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
-from hydra.plugins.config_source import ConfigResult
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, flag_override
 from omegaconf.errors import OmegaConfBaseException
 
 from pitwi.errors import PitwiError
+from pitwi.experiments.harness.config_files import start_hydra
 from pitwi.experiments.overrides import assign, parent
 from pitwi.settings import suggest
 
 MAX_JOBS = 10_000
 PATHS = ("out", "library", "items")  # Their values may be file names, which Hydra's grammar would reject or retype.
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")  # Hydra's own names for `out`
+# Hydra's settings that would do nothing here, each with the values that ask for nothing, and the reason.
+IDLE = {
+    "hydra.sweep.subdir": ((), "a job's folder is named after its swept values, within `out`"),
+    "hydra.output_subdir": (("null",), "a run's settings are in its run.json"),
+    "hydra.job.chdir": (("false",), "jobs stay in the working folder"),
+    "hydra.verbose": (("false",), "pitwi keeps no log"),
+    "hydra/job_logging": (("none", "disabled"), "pitwi keeps no log"),
+    "hydra/hydra_logging": (("none", "disabled"), "pitwi keeps no log"),
+}
 
 
 class Choice(NamedTuple):
@@ -51,6 +53,7 @@ class Choice(NamedTuple):
 class Order:
     """What a command line asks of one job."""
 
+    number: int
     choices: Sequence[Choice]
     swept: Sequence[Choice]
 
@@ -58,20 +61,32 @@ class Order:
     def label(self) -> str:
         return " ".join(f"{choice.key}={choice.text}" for choice in self.swept)
 
+    def note_in(self, hydra: DictConfig) -> None:
+        """Fill in what Hydra's own settings say of a job: its number and its overrides."""
+        lines = {c.key: f"~{c.key}" if c.deleted else f"{c.key}={c.text}" for c in self.choices}
+        naming = hydra.job.config.override_dirname
+        # A key that takes its value from the name cannot be part of the name.
+        named = [
+            line for key, line in lines.items() if key not in naming.exclude_keys and "override_dirname" not in line
+        ]
+        with flag_override(hydra, "readonly", False):
+            hydra.job.num, hydra.job.id = self.number, str(self.number)
+            hydra.overrides.task = [literal(line) for line in lines.values()]
+            hydra.job.override_dirname = literal(naming.item_sep.join(sorted(named)).replace("=", naming.kv_sep))
 
-class _UserFiles(FileConfigSource):
-    """Hydra overlooks a `# @package` line behind the byte-order mark that Windows editors write."""
 
-    @staticmethod
-    def scheme() -> str:
-        return "user"
+def literal(text: str) -> str:
+    """Escape text, so that OmegaConf finds no interpolation in it."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
 
-    def load_config(self, config_path: str) -> ConfigResult:
-        loaded = super().load_config(config_path)
-        loaded.header = self._get_header_dict(
-            Path(self.path, self._normalize_file_name(config_path)).read_text("utf-8-sig")
-        )
-        return loaded
+
+def full_config(hydra: DictConfig, values: Mapping[str, Any], folder: Path, mode: RunMode) -> DictConfig:
+    """Put together what Hydra would show a callback: a job's keys, and its own settings with the true folder."""
+    config = OmegaConf.create({**values, "hydra": hydra})
+    OmegaConf.set_readonly(own := config.hydra, False)
+    own.mode, own.output_subdir = mode, ".hydra"
+    own.runtime.output_dir = own.run.dir = own.sweep.dir = literal(str(folder.absolute()))
+    return config
 
 
 @contextmanager
@@ -102,16 +117,7 @@ class Composer:
 
     def __init__(self, arguments: argparse.Namespace, parts: Sequence[str]) -> None:
         self.name, self._parts = arguments.config_name, parts
-        search = create_config_search_path("pkg://pitwi.conf")
-        if arguments.config_dir:
-            folder = Path(arguments.config_dir).expanduser().resolve()
-            if not folder.is_dir():
-                raise PitwiError(f"--config-dir: {arguments.config_dir} is not a folder")
-            SourcesRegistry.instance().register(_UserFiles)
-            search.prepend("command-line", f"{_UserFiles.scheme()}://{folder}", SearchPathQuery(provider="main"))
-        version.setbase("1.3")
-        GlobalHydra.instance().clear()
-        self.loader = Hydra.create_main_hydra2("pitwi", search).config_loader
+        self.loader = start_hydra(arguments.config_dir)
         self._parser = OverridesParser.create(self.loader)
         self._composed: dict[tuple[str, ...], DictConfig] = {}
         self._or_sweep = ", or add -m to sweep" if "multirun" in arguments else ""
@@ -127,6 +133,7 @@ class Composer:
         self.hydra = self.compose(self.files([axis[0] for axis in self._axes])).hydra
         """Hydra's own settings, as the first job has them."""
         self.multirun = getattr(arguments, "multirun", False) or self.hydra.mode == RunMode.MULTIRUN
+        self._refuse_idle()
 
     def orders(self) -> list[Order]:
         axes = self._axes
@@ -143,7 +150,10 @@ class Composer:
         if count > MAX_JOBS:
             raise PitwiError(f"a sweep may have {MAX_JOBS:,} jobs, and this one has more")
         swept = {axis[0].key for axis in axes if len(axis) > 1}
-        return [Order(choices, [choice for choice in choices if choice.key in swept]) for choices in product(*axes)]
+        return [
+            Order(number, choices, [choice for choice in choices if choice.key in swept])
+            for number, choices in enumerate(product(*axes))
+        ]
 
     def files(self, choices: Sequence[Choice]) -> list[str]:
         """The overrides that Hydra applies: its own keys, and the choices of YAML files."""
@@ -171,12 +181,23 @@ class Composer:
         for part in self._parts:
             if isinstance(values.get(part), str):
                 values[part] = {"name": values[part]}
+        order.note_in(composed.hydra)
         HydraConfig.instance().set_config(composed)  # for ${hydra:...}
         config = OmegaConf.create(values)
         OmegaConf.copy_cache(self._resolved, config)  # so that ${now:...} is the same for every job
         self._resolved = config
         resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         return resolved
+
+    def _refuse_idle(self) -> None:
+        for line in self._for_hydra:
+            key, _, value = line.lstrip("+").partition("=")
+            if key in IDLE and value.lower() not in IDLE[key][0]:
+                raise PitwiError(f"{key} would do nothing: {IDLE[key][1]}")
+            if not self._or_sweep and not key.startswith("hydra.searchpath"):
+                raise PitwiError(f"{key} would do nothing: this command starts its runs itself")
+            if not self.multirun and re.match(r"hydra[./](launcher|sweeper)", key):
+                raise PitwiError(f"{key} would do nothing without -m")
 
     def _axis(self, line: str) -> list[Choice]:
         """The values of one override: one, or those of a sweep."""

@@ -1,9 +1,10 @@
 """Carry one experiment through to its end, from wherever its folder left off."""
 
 import os
+import threading
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from pitwi.vlm.costs import Cost
 
 MIN_INTERVAL = 0.2  # seconds between the checkpoints of an offline run
 WORK_PER_CHECKPOINT = 40  # so that checkpoints take a fortieth of such a run at most
+BILL_INTERVAL = 1.0  # seconds: a run that is killed outright loses the record of no more calls than these
 
 
 def folder_of(experiment: Experiment, path: Path) -> RunFolder:
@@ -49,7 +51,8 @@ def carry_out(experiment: Experiment, path: Path, on_episode: Callable[[int], No
             return
         job = _Job(experiment, folder)
         try:
-            job.play(on_episode)
+            with job.keeping_the_bill():
+                job.play(on_episode)
         except BaseException as error:
             with suppress(OSError, PitwiError):  # The first error is the one to report.
                 job.stop(error, existed)
@@ -70,7 +73,8 @@ class _Job:
         self._is_new = not (folder.path / RECORD).exists()
         self._saved: Cost | None = None
         self._interrupted = Cost()
-        self._due = 0.0
+        self._due, self._noted_calls = 0.0, 0
+        self._writing = threading.Lock()
         try:
             self._resumed = folder.saved()
             self._prepared = self._resumed is not None and self._load(self._resumed["state"])
@@ -87,6 +91,23 @@ class _Job:
         self.meter.total = self._saved = Cost(**state["spent"])
         self._interrupted = Cost(**state["interrupted"])
         return state["experiment"] is not None
+
+    @contextmanager
+    def keeping_the_bill(self) -> Iterator[None]:
+        """Note paid calls as they come, since a launcher or a scheduler may kill the process in mid-episode."""
+
+        def keep() -> None:
+            while not over.wait(BILL_INTERVAL):
+                with suppress(OSError, PitwiError):  # The next checkpoint meets the same fault, and reports it.
+                    self._note_bill()
+
+        over, keeper = threading.Event(), threading.Thread(target=keep, daemon=True)
+        keeper.start()
+        try:
+            yield
+        finally:
+            over.set()
+            keeper.join()
 
     def play(self, on_episode: Callable[[int], None]) -> None:
         experiment, folder = self.experiment, self.folder
@@ -114,23 +135,32 @@ class _Job:
                 (self.folder.path / LOCK).unlink(missing_ok=True)
                 self.folder.path.rmdir()
             return
-        if self._saved is not None and paid > self._saved.paid_calls:
-            self._interrupted = self._interrupted.plus(self.meter.total.minus(self._saved))
-            self.folder.note_prompts(self.experiment.model.prompts)
-            self.folder.amend_checkpoint(self._bill())
+        self._interrupted = self._note_bill()
         if paid and not self.folder.episodes:
             self.folder.close(_paid(self.meter.total), complete=False)
         elif self.folder.episodes and isinstance(error, PitwiError):
             self._close(complete=False)
 
-    def _bill(self) -> dict[str, Any]:
-        return {"spent": self.meter.total._asdict(), "interrupted": self._interrupted._asdict()}
+    def _note_bill(self) -> Cost:
+        """Add what was paid since the checkpoint to it, and give all that a stop would now leave as interrupted."""
+        with self._writing:
+            spent = self.meter.total
+            if self._saved is None or spent.paid_calls == self._saved.paid_calls:
+                return self._interrupted
+            interrupted = self._interrupted.plus(spent.minus(self._saved))
+            if spent.paid_calls > self._noted_calls:
+                self.folder.note_prompts(dict(self.experiment.model.prompts))
+                self.folder.amend_checkpoint(_bill(spent, interrupted))
+                self._noted_calls = spent.paid_calls
+            return interrupted
 
     def _checkpoint(self, prepared: bool = True) -> None:
         began = time.process_time()
-        self.folder.note_prompts(self.experiment.model.prompts)
-        self.folder.checkpoint({"experiment": self.experiment.dump() if prepared else None, **self._bill()})
-        self._saved = self.meter.total
+        state = self.experiment.dump() if prepared else None
+        with self._writing:
+            self.folder.note_prompts(self.experiment.model.prompts)
+            self.folder.checkpoint({"experiment": state, **_bill(self.meter.total, self._interrupted)})
+            self._saved = self.meter.total
         self._due = time.monotonic() + max(MIN_INTERVAL, WORK_PER_CHECKPOINT * (time.process_time() - began))
 
     def _close(self, complete: bool) -> None:
@@ -139,6 +169,10 @@ class _Job:
         if self._interrupted.paid_calls:
             summary["interrupted"] = _paid(self._interrupted)
         self.folder.close(summary, complete)
+
+
+def _bill(spent: Cost, interrupted: Cost) -> dict[str, Any]:
+    return {"spent": spent._asdict(), "interrupted": interrupted._asdict()}
 
 
 def _paid(cost: Cost) -> dict[str, int | None]:

@@ -18,13 +18,14 @@ from typing import Any, NamedTuple
 from pitwi.errors import PitwiError
 from pitwi.experiments.cli import one_line
 from pitwi.experiments.harness.experiment import Experiment
-from pitwi.experiments.harness.folder import CHECKPOINT, RECORD, SUMMARY, SWEEP, locked, stamped
+from pitwi.experiments.harness.folder import CHECKPOINT, RECORD, SUMMARY, SWEEP, locked, read, stamped
 from pitwi.experiments.harness.job import carry_out, folder_of
 from pitwi.experiments.harness.screen import announce, progress_bar, say
-from pitwi.storage import write_atomically, write_json
+from pitwi.storage import is_free, write_atomically, write_json
 from pitwi.vlm.costs import Cost
 
 POLL = 0.2  # seconds
+ERROR_FOOTER = "(written by pitwi, which deletes this file when the job is tried again)\n"
 
 
 class Job(NamedTuple):
@@ -35,6 +36,17 @@ class Job(NamedTuple):
     @property
     def error_file(self) -> Path:
         return self.path.with_name(f"{self.path.name}.error.txt")
+
+    def failure(self) -> str | None:
+        """Read the reason in the job's error file, if there is one that pitwi wrote."""
+        text = self.error_file.read_text("utf-8", "replace") if self.error_file.is_file() else ""
+        return text.partition("\n")[0] if text.endswith(ERROR_FOOTER) else None
+
+    def has_finished(self) -> bool:
+        return (self.path / SUMMARY).exists() and not (self.path / CHECKPOINT).exists()
+
+    def has_ended(self) -> bool:
+        return self.has_finished() or self.failure() is not None
 
 
 Work = Callable[[Job], str | None]
@@ -63,6 +75,8 @@ class Sweep:
         """Hold the sweep's folder. `run` does so by itself, for as long as it lasts."""
         if (self.root / RECORD).exists():
             raise PitwiError(f"{self.root} holds a single run; choose another `out` for the sweep")
+        if (self.root / SWEEP).exists():
+            read(self.root / SWEEP, "sweep")  # which refuses a user's own file of that name
         with locked(self.root):
             write_json(self.root / SWEEP, stamped("sweep", {"kind": self.kind.kind}))
             self._claimed = True
@@ -119,7 +133,7 @@ class Sweep:
                 self._fail(jobs[0], "its process died, perhaps for lack of memory")
             else:
                 for job in jobs:
-                    if job.path not in self._failures and not _has_finished(job):
+                    if job.path not in self._failures and not job.has_finished():
                         self._launch([job], start)
         except (RuntimeError, ImportError) as error:
             raise PitwiError(f"the launcher failed, and jobs may still be running: {one_line(error)[:400]}") from None
@@ -140,14 +154,15 @@ class Sweep:
     def _watching(self, jobs: Sequence[Job]) -> Iterator[None]:
         """Tell of each job as it ends. Files are the one channel that every launcher has."""
         for job in jobs:
-            job.error_file.unlink(missing_ok=True)
+            if job.failure() is not None:
+                job.error_file.unlink()
         over, running = threading.Event(), list(jobs)
 
         def look() -> None:
             for job in list(running):
-                if job.error_file.exists():
-                    self._fail(job, job.error_file.read_text("utf-8").partition("\n")[0])
-                if job.path in self._failures or _has_finished(job):
+                if (reason := job.failure()) is not None:
+                    self._fail(job, reason)
+                if job.path in self._failures or job.has_finished():
                     running.remove(job)
                     advance_to(len(jobs) - len(running))
                     if job.path not in self._failures:
@@ -168,10 +183,6 @@ class Sweep:
             look()
 
 
-def _has_finished(job: Job) -> bool:
-    return (job.path / SUMMARY).exists() and not (job.path / CHECKPOINT).exists()
-
-
 def _work(kind: type[Experiment], launcher: int, job: Job) -> str | None:
     if os.getppid() == launcher:
         _serve(launcher)
@@ -179,10 +190,12 @@ def _work(kind: type[Experiment], launcher: int, job: Job) -> str | None:
         carry_out(kind(job.values), job.path)
     except Exception as error:
         details = "" if isinstance(error, PitwiError | OSError) else traceback.format_exc()
-        reason = one_line(error) + (f" (see {job.error_file})" if details else "")
+        free = is_free(job.error_file)
+        reason = one_line(error) + (f" (see {job.error_file})" if details and free else "")
         with suppress(OSError):
-            job.error_file.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(job.error_file, f"{reason}\n{details}")
+            if free:
+                job.error_file.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(job.error_file, f"{reason}\n{details}{ERROR_FOOTER}")
         return reason
     return None
 
