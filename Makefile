@@ -5,8 +5,8 @@ SWEEP := $(BIN)/pitwi run -m hydra/launcher=joblib
 
 .PHONY: run test test-install lint types bench docs lock
 
+# Runs that are finished already are kept: delete runs/demo to measure afresh.
 run: $(VENV)/.installed
-	rm -rf runs/demo
 	$(SWEEP) domain=frozenlake,cube method=no_inference,paper,verified,frugal out=runs/demo/small
 	$(SWEEP) domain=crafter method=no_inference,paper,frugal episodes=20 out=runs/demo/crafter
 	$(BIN)/pitwi report runs/demo

@@ -11,30 +11,38 @@ if TYPE_CHECKING:
     from pitwi.domain import Domain as Domain
     from pitwi.domain import Hints as Hints
     from pitwi.domain import Instance as Instance
-    from pitwi.domain import Parts as Parts
-    from pitwi.domain import Strategy as Strategy
     from pitwi.errors import PitwiError as PitwiError
+    from pitwi.geometry import Geometry as Geometry
     from pitwi.perception.pictures import load_picture as load_picture
+    from pitwi.protocols import Claim as Claim
     from pitwi.protocols import Finding as Finding
+    from pitwi.protocols import Parts as Parts
+    from pitwi.protocols import Strategy as Strategy
     from pitwi.protocols import Verdict as Verdict
     from pitwi.referee import PlanReport as PlanReport
+    from pitwi.rules import Cells as Cells
+    from pitwi.rules import Rules as Rules
     from pitwi.settings import Settings as Settings
     from pitwi.task import Label as Label
     from pitwi.task import Legend as Legend
     from pitwi.task import Scene as Scene
     from pitwi.task import Task as Task
     from pitwi.task import grid_boxes as grid_boxes
+    from pitwi.verifier import Proposal as Proposal
     from pitwi.world import WorldModel as WorldModel
 
 # Names load on first use, which keeps `import pitwi` and `pitwi --help` quick.
 _MODULES = {
     "agent.agent": ("Agent", "Result"),
     "conformance": ("check_domain",),
-    "domain": ("Domain", "Hints", "Instance", "Parts", "Strategy"),
+    "domain": ("Domain", "Hints", "Instance"),
     "agent.drawing": ("draw_result",),
     "errors": ("PitwiError",),
+    "geometry": ("Geometry",),
     "perception.pictures": ("load_picture",),
-    "protocols": ("Finding", "Verdict"),
+    "protocols": ("Claim", "Finding", "Parts", "Strategy", "Verdict"),
+    "rules": ("Cells", "Rules"),
+    "verifier": ("Proposal",),
     "referee": ("PlanReport",),
     "settings": ("Settings",),
     "task": ("Label", "Legend", "Scene", "Task", "grid_boxes"),

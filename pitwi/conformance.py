@@ -196,6 +196,7 @@ class _Guarded(Domain):
 
     def __init__(self, domain: Domain) -> None:
         self._domain, self.name, self.legend = domain, domain.name, domain.legend
+        self.geometry = domain.geometry
 
     def frame(self, pictures: Sequence[Pixels], hints: Hints) -> Scene:
         return self._domain.frame(pictures, hints)
@@ -218,7 +219,7 @@ class _Guarded(Domain):
 
 class _Watched:
     def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+        self._parts, self._uncertain = parts, False
 
     def check(self, world: WorldModel, predictor: Predictor) -> Finding:
         finding = self._parts.checker.check(world, predictor)
@@ -226,6 +227,7 @@ class _Watched:
             isinstance(finding, Finding) and isinstance(finding.verdict, Verdict),
             f"check must give a pitwi.Finding, such as Finding(Verdict.LOOK_MORE), got {finding!r:.60}",
         )
+        self._uncertain = finding.verdict is Verdict.UNCERTAIN
         if not world.readings:
             chances = predictor.probabilities(world, np.arange(len(world.task)))
             _need(
@@ -247,10 +249,10 @@ class _Watched:
         )
         return chosen
 
-    def plan(self, world: WorldModel) -> list[str]:
+    def plan(self, world: WorldModel) -> list[str] | None:
         plan = self._parts.planner.plan(world)
         _need(
-            isinstance(plan, list) and all(isinstance(step, str) for step in plan),
+            (plan is None and self._uncertain) or (isinstance(plan, list) and all(isinstance(s, str) for s in plan)),
             f"plan must give a list of strings, got {plan!r:.60}",
         )
         return plan

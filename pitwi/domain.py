@@ -4,71 +4,26 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from dataclasses import dataclass
+from itertools import accumulate, groupby
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 from pydantic import PositiveInt
 
-from pitwi.arrays import Floats, Ints, Pixels
+from pitwi.arrays import Ints, Pixels
+from pitwi.beliefs import Beliefs
 from pitwi.errors import PitwiError
-from pitwi.protocols import Checker, Controller, Library, Planner
+from pitwi.geometry import Geometry
+from pitwi.learning import LibrarySpec
+from pitwi.protocols import Library, Parts, Predictor, Strategy
+from pitwi.referee import Referee
+from pitwi.rules import Cells, Rules, bind_revealed
 from pitwi.settings import Settings
 from pitwi.task import Legend, Scene, Task
+from pitwi.verifier import ClaimPlanner, Verifier
 from pitwi.world import WorldModel
-
-if TYPE_CHECKING:
-    from pitwi.referee import Referee
-    from pitwi.vlm.client import ModelClient
-
-
-@dataclass(frozen=True)
-class Strategy:
-    """How one episode is to be played."""
-
-    rng: np.random.Generator
-    informed: bool = False
-    """Our controller and checker, which weigh readings as evidence. Otherwise the paper's, which trust them."""
-    risk: float = 0.0
-    """The accepted chance of a wrong plan. At 0, every fact that the plan rests on must be revealed."""
-    tolerance: float = 0.0
-    """The accepted chance of a wrong plan through misreads, where `risk` is 0."""
-    batch: int = 1
-    """Reveals a call."""
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    """The user's `controller.*` keys, for the domain to validate."""
-
-    @property
-    def budget(self) -> float:
-        """The chance of a wrong plan at which looking may stop."""
-        return self.risk or self.tolerance
-
-    def tie_breaks(self, count: int) -> Floats:
-        """(count,): random factors just under 1, so that trials differ where scores are all but equal."""
-        return 1 - 1e-3 * self.rng.random(count)
-
-
-@dataclass(frozen=True)
-class LibrarySpec:
-    """What a library is built from."""
-
-    kind: str
-    """`mixture` (the paper's) or `calibrated` (ours)."""
-    settings: Mapping[str, Any]
-    """The user's `predictor.*` keys, for the library to validate."""
-    risk: float
-    learn: bool
-    """If false the library is frozen, so looks to learn from would be wasted."""
-    proposer: Any
-    model: ModelClient
-
-
-class Parts(NamedTuple):
-    """The parts for one episode. One object may play several."""
-
-    checker: Checker
-    controller: Controller
-    planner: Planner
 
 
 class Hints(Settings):
@@ -84,26 +39,44 @@ class Domain(ABC):
 
     name: str
     legend: Legend
+    files: Sequence[Path] = ()
+    """The files that it was made from, which commands must not overwrite."""
+    geometry = Geometry(grid=False)
+    """How the variables are arranged. With no grid and no families, our predictors learn nothing."""
 
     @abstractmethod
     def frame(self, pictures: Sequence[Pixels], hints: Hints) -> Scene:
         """Find the variables in a user's picture. Several pictures are several sides of one world."""
 
-    @abstractmethod
+    def rules(self, cells: Cells) -> Rules[Any]:
+        """What the actions do, on these cells."""
+        raise PitwiError(f"the domain {self.name} has no rules and no referee, so its plans cannot be checked")
+
+    def planner(self, task: Task, strategy: Strategy) -> ClaimPlanner:
+        """A new planner for one episode, whose proposals the verifier weighs."""
+        raise PitwiError(f"the domain {self.name} must define `planner` or `parts`")
+
     def parts(self, task: Task, strategy: Strategy) -> Parts:
-        """A new checker, controller and planner for one episode."""
+        """A new checker, controller and planner for one episode. By default the verifier plays all three."""
+        return Verifier(self.planner(task, strategy), strategy).parts
 
     def library(self, learning: LibrarySpec) -> Library:
-        """An empty pattern library. By default nothing is learned."""
-        return Library()
+        """An empty pattern library. By default it is the predictor's own for this geometry."""
+        return learning.build(self.legend, self.geometry)
 
     def trace(self, world: WorldModel, plan: Sequence[str]) -> list[int]:
-        """The variables that a plan walks through, start first, for drawing it. By default there are none."""
-        return []
+        """The variables that a plan walks through, start first, for drawing it. By default the rules tell."""
+        if type(self).rules is Domain.rules:
+            return []
+        rules, strategy = self.rules(Cells(world.task)), Strategy(np.random.default_rng(0), informed=True)
+        bind_revealed(rules, Beliefs(world, Predictor(), strategy, may_look=False))
+        states = accumulate(plan, lambda state, action: rules.step(state, action)[0], initial=rules.start())
+        places = (place for place, _ in groupby(map(rules.position, states)) if place)
+        return [row * world.task.shape[1] + column for row, column in places]
 
-    def referee(self, task: Task) -> Referee:
-        """The rules by which `Agent.check` judges a plan."""
-        raise PitwiError(f"the domain {self.name} has no referee, so its plans cannot be checked")
+    def referee(self, task: Task) -> Referee | None:
+        """A judge of plans for `Agent.check`, in place of the one that follows from the rules."""
+        return None
 
 
 class Judge(Protocol):

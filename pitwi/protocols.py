@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from pitwi.arrays import Bools, Floats, Ints, Pixels, entropy
+from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, Pixels, entropy
 from pitwi.task import Legend, Scene, Task
 from pitwi.world import WorldModel
 
@@ -19,10 +19,38 @@ if TYPE_CHECKING:
 Variables = Sequence[int] | Ints
 
 
+@dataclass(frozen=True)
+class Strategy:
+    """How one episode is to be played."""
+
+    rng: np.random.Generator
+    informed: bool = False
+    """Our controller and checker, which weigh readings as evidence. Otherwise the paper's, which trust them."""
+    risk: float = 0.0
+    """The accepted chance of a wrong plan. At 0, every fact that the plan rests on must be revealed."""
+    tolerance: float = 0.0
+    """The accepted chance of a wrong plan through misreads, where `risk` is 0."""
+    batch: int = 1
+    """Reveals a call."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The user's `controller.*` keys, for the domain to validate."""
+
+    @property
+    def budget(self) -> float:
+        """The chance of a wrong plan at which looking may stop."""
+        return self.risk or self.tolerance
+
+    def tie_breaks(self, count: int) -> Floats:
+        """(count,): random factors just under 1, so that trials differ where scores are all but equal."""
+        return 1 - 1e-3 * self.rng.random(count)
+
+
 class Verdict(Enum):
     LOOK_MORE = "look_more"
     SUFFICIENT = "solved"
     NO_PLAN = "no_plan"
+    UNCERTAIN = "uncertain"
+    """The likeliest answer is riskier than was accepted, and no further look would help."""
     UNREADABLE = "unreadable"
 
 
@@ -37,6 +65,14 @@ class Finding:
     """The estimated chance that the plan is wrong, from a checker that estimates it."""
     rests_on: Variables = ()
     """The variables that the plan depends on, which is where spot checks go."""
+    candidates: Variables = ()
+    """With `LOOK_MORE`: the variables worth a look, for a plugged-in controller to choose from."""
+    doubtful: Variables = ()
+    """With `UNCERTAIN`: the variables that most of the risk comes from, the worst first."""
+    ends: tuple[int | None, int | None] = (None, None)
+    """The variables of the start and the goal, where the checker has found them."""
+    notes: tuple[str, ...] = ()
+    """What the user should know of the answer, such as a reading that the rules have mended."""
 
 
 LOOK_MORE = Finding(Verdict.LOOK_MORE)
@@ -48,6 +84,24 @@ class Claim(NamedTuple):
     variables: Ints
     allowed: Bools
     """(variables, labels)"""
+
+    @classmethod
+    def exactly(cls, variables: Variables, labels: Sequence[int] | Ints, task: Task) -> Claim:
+        """That each variable has this very label."""
+        return cls(np.asarray(variables, int), np.asarray(labels, int)[:, None] == np.arange(len(task.legend)))
+
+    def __and__(self, other: Claim) -> Claim:
+        """That both claims hold."""
+        variables, places = np.unique(np.concatenate([self.variables, other.variables]), return_inverse=True)
+        allowed = np.ones((len(variables), self.allowed.shape[1]), bool)
+        allowed[places[: len(self.variables)]] = self.allowed
+        allowed[places[len(self.variables) :]] &= other.allowed
+        return Claim(variables, allowed)
+
+    def denies(self, labels: Ints) -> Bools:
+        """(claimed variables,): where these labels of all variables break the claim. `UNKNOWN` breaks nothing."""
+        own = labels[self.variables]
+        return (own != UNKNOWN) & ~self.allowed[np.arange(len(own)), own]
 
 
 class ClaimRisk(NamedTuple):
@@ -128,12 +182,22 @@ class Controller(Protocol):
 
         A variable may come again, for a second look. More than a batch may come if all are needed whatever
         the others show: their calls then run concurrently.
+
+        A plugged-in controller may take a third argument, `candidates`: the variables that the checker would look at.
         """
 
 
 class Planner(Protocol):
-    def plan(self, world: WorldModel) -> list[str]:
-        """The actions, called after the checker found the world model sufficient."""
+    def plan(self, world: WorldModel) -> list[str] | None:
+        """The actions, once the world model is sufficient. If it is uncertain, the likeliest ones or `None`."""
+
+
+class Parts(NamedTuple):
+    """The parts for one episode. One object may play several."""
+
+    checker: Checker
+    controller: Controller
+    planner: Planner
 
 
 class Crop(NamedTuple):

@@ -1,4 +1,4 @@
-"""The one judge of plans, for `pitwi check` and for the CoSPlan benchmark alike."""
+"""The judge of plans in a world that is fully known."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ Step = TypeVar("Step")
 Step_contra = TypeVar("Step_contra", contravariant=True)
 
 
-class Rules(Protocol[State, Step_contra]):
-    """One world with its goal."""
+class Replayable(Protocol[State, Step_contra]):
+    """What `judge` needs of `pitwi.Rules`, and the distance to the goal."""
 
     def step(self, state: State, step: Step_contra) -> tuple[State, str]:
         """The next state, and why the step is illegal, or "". The state given must not change."""
@@ -42,7 +42,7 @@ class Validation(Generic[State]):
         return self.wasteful or self.illegal
 
 
-def judge(rules: Rules[State, Step], state: State, steps: Iterable[Step], waste: bool = True) -> Validation[State]:
+def judge(rules: Replayable[State, Step], state: State, steps: Iterable[Step], waste: bool = True) -> Validation[State]:
     """Replay a plan. Without `waste`, only its legality and its end are judged."""
     left = rules.distance(state, inf) if waste else None
     wasteful, why, sound = None, "", state
@@ -54,14 +54,15 @@ def judge(rules: Rules[State, Step], state: State, steps: Iterable[Step], waste:
             if left and rules.distance(after, left - 1) == left - 1:
                 left -= 1
             else:
-                wasteful, why = number, _waste(int(left), moved=after != state)
+                wasteful, why = number, why_wasteful(int(left), moved=after != state)
         state = after
         if not wasteful:
             sound = state
     return Validation(None, wasteful, rules.reached(state), "", why, sound)
 
 
-def _waste(left: int, moved: bool) -> str:
+def why_wasteful(left: int, moved: bool) -> str:
+    """Words for a step that came no nearer, from `left` steps before the goal."""
     if not left:
         return "the goal is already reached"
     if not moved:

@@ -56,6 +56,8 @@ class Task:
     """Labels that come with the task and cost nothing, by variable."""
     names: tuple[str, ...] = ()
     """What messages call each variable, where a row and a column will not do."""
+    stride: int = 1
+    """The variables that one step crosses: 2 where walls between cells are variables, and users count cells only."""
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -64,14 +66,33 @@ class Task:
         """The variable at a user's (row, column), if they gave one."""
         if place is None:
             return None
-        if not all(0 <= at < side for at, side in zip(place, self.shape, strict=True)):
-            rows, columns = self.shape
+        rows, columns = (side // self.stride for side in self.shape)
+        if not (0 <= place[0] < rows and 0 <= place[1] < columns):
             raise PitwiError(f"the {what} {place[0]},{place[1]} is outside the {rows}x{columns} grid (count from 0)")
-        return int(place[0] * self.shape[1] + place[1])
+        row, column = (at * self.stride + self.stride - 1 for at in place)
+        return int(row * self.shape[1] + column)
+
+    def place(self, variable: int) -> tuple[int, int]:
+        """The (row, column) by which a user knows a cell."""
+        row, column = divmod(int(variable), self.shape[1])
+        return row // self.stride, column // self.stride
 
     def name(self, variable: int) -> str:
-        row, column = divmod(int(variable), self.shape[1])
-        return self.names[variable] if self.names else f"the cell at row {row}, column {column}"
+        if self.names:
+            return self.names[variable]
+        row, column = self.place(variable)
+        between = [self.stride > 1 and at % self.stride == 0 for at in divmod(int(variable), self.shape[1])]
+        side = "top edge of the " if between[0] else "left edge of the " if between[1] else ""
+        return f"the {side}cell at row {row}, column {column}"
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """The photo that a scene's picture was straightened from."""
+
+    image: Pixels
+    transform: Floats
+    """(3, 3): the homography from (x, y) in the straightened picture to (x, y) in the photo."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +101,7 @@ class Scene:
 
     image: Pixels
     task: Task
+    photo: Photo | None = None
 
     def crop(self, variable: int) -> Pixels:
         left, top, right, bottom = self.task.boxes[variable].tolist()

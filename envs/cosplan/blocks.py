@@ -58,13 +58,13 @@ class Blocks(Puzzle):
         columns[target] += (block,)
         return tuple(columns), fault
 
-    def moves(self, state: Columns) -> Iterator[Move]:
+    def actions(self, state: Columns) -> Iterator[Move]:
         places = range(len(state))
         return (Move(state[a][-1], a, b) for a in places if state[a] for b in places if a != b)
 
-    def estimate(self, state: Columns, goal: Columns) -> float:
+    def heuristic(self, state: Columns) -> float:
         """A misplaced block moves once; twice if it must make way for a block that belongs beneath it."""
-        homes, steps = _homes(goal), 0
+        homes, steps = _homes(self.goal), 0
         for place, column in enumerate(state):
             misplaced: list[tuple[int, int]] = []
             for level, block in enumerate(column):

@@ -158,12 +158,13 @@ class Generator:
     def _onwards(self, start: State, plan: Steps, length: int, rng: Random) -> Steps | None:
         """Extend a plan at random, so that it stays a shortest way to where it ends."""
         state = self._states(start, plan)[-1]
+        back = self._puzzle.between(state, start)
         while len(plan) < length:
-            moves = list(self._puzzle.moves(state))
+            moves = list(self._puzzle.actions(state))
             while moves:
                 move = moves.pop(rng.randrange(len(moves)))
                 after = self._puzzle.step(state, move)[0]
-                if self._puzzle.estimate(after, start) == len(plan) + 1:
+                if back.heuristic(after) == len(plan) + 1:
                     state, plan = after, (*plan, move)
                     break
             else:
@@ -179,9 +180,9 @@ class Generator:
             return False
         if not self._puzzle.steps_name_things:
             return True
-        quest = SearchProblem(self._puzzle, intended[-1])
+        search = SearchProblem(self._puzzle.between(draft.start, intended[-1]))
         plans = (draft.intended(slot), draft.done + draft.option(slot))
-        return all(judge(quest, draft.start, plan, waste=False).reaches_goal for plan in plans)
+        return all(judge(search, draft.start, plan, waste=False).reaches_goal for plan in plans)
 
     def _arrange(
         self, draft: _Draft, slots: list[_Slot], right: _Slot, flaw: str, rng: Random
@@ -205,21 +206,21 @@ class Generator:
         return (draft, goal) if fits and self._holds(draft, goal, slots, right, flaw) else None
 
     def _holds(self, draft: _Draft, goal: State, slots: list[_Slot], right: _Slot, flaw: str) -> bool:
-        quest, cut = SearchProblem(self._puzzle, goal), self._settings.cut
+        search, cut = SearchProblem(self._puzzle.between(draft.start, goal)), self._settings.cut
         options = [draft.option(slot)[:cut] for slot in slots]
-        if len(set(options)) < len(options) or judge(quest, draft.start, draft.intended(right), waste=False).illegal:
+        if len(set(options)) < len(options) or judge(search, draft.start, draft.intended(right), waste=False).illegal:
             return False
-        if quest.distance(draft.start, len(draft.intended(right))) != len(draft.intended(right)):
+        if search.distance(draft.start, len(draft.intended(right))) != len(draft.intended(right)):
             return False
-        ruling = judge(quest, draft.start, draft.done)
+        validation = judge(search, draft.start, draft.done)
         error = right.reverses or None
-        if (ruling.wasteful, ruling.illegal) != ((error, None) if flaw == WASTEFUL else (None, error)):
+        if (validation.wasteful, validation.illegal) != ((error, None) if flaw == WASTEFUL else (None, error)):
             return False
         # Taken as it stands, without the rule on corrections, no wrong option may reach the goal either.
         now = self._states(draft.start, draft.done)[-1]
-        if any(judge(quest, now, draft.option(slot), waste=False).reaches_goal for slot in slots if slot != right):
+        if any(judge(search, now, draft.option(slot), waste=False).reaches_goal for slot in slots if slot != right):
             return False
-        return completions(quest, draft.start, draft.done, ruling, options, bool(cut)) == [slots.index(right)]
+        return completions(search, draft.start, draft.done, validation, options, bool(cut)) == [slots.index(right)]
 
     def _dress(
         self, name: str, draft: _Draft, goal: State, slots: list[_Slot], right: _Slot, flaw: str, rng: Random

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from pitwi.arrays import Pixels
-from pitwi.planners.rules.repair import Mechanics, State, Step
+from pitwi.planners.rules.repair import GoalRules, Step
 
 if TYPE_CHECKING:
     from pitwi.envs.cosplan.puzzle import Puzzle
@@ -35,7 +35,7 @@ class Problem:
     """The rules and the layout of the picture, where we have them."""
     numbers: Mapping[str, int] = field(default_factory=dict)
     """The number of the block of each colour."""
-    stated: tuple[Mechanics, State, State] | None = None
+    stated: GoalRules | None = None
     """Where there is no picture: the rules, and the start and goal that `text` describes."""
 
 

@@ -66,11 +66,11 @@ class Maze(Puzzle):
             fault = f"{cell} is an obstacle"
         return Board(state.size, state.obstacles, cell), fault
 
-    def moves(self, state: Board) -> Iterator[Move]:
+    def actions(self, state: Board) -> Iterator[Move]:
         return (move for move in map(Move._make, STEPS.values()) if not self.step(state, move)[1])
 
-    def estimate(self, state: Board, goal: Board) -> float:
-        steps = _distances(goal)[state.at[0] * state.size + state.at[1]] if state.holds(state.at) else -1
+    def heuristic(self, state: Board) -> float:
+        steps = _distances(self.goal)[state.at[0] * state.size + state.at[1]] if state.holds(state.at) else -1
         return inf if steps < 0 else steps
 
     def describe(self, state: Board) -> str:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from pitwi.envs.cosplan.items import GOAL_UNMET, NO_ERROR, Item, Key, Problem, Steps
 from pitwi.errors import BadReply, PitwiError
+from pitwi.planners.rules.repair import GoalRules
 
 Fact = tuple[str, ...]
 Facts = frozenset[Fact]
@@ -44,10 +45,8 @@ class Action(NamedTuple):
         return _ACTIONS[self.verb].format(*self.blocks)
 
 
-class Blocksworld:
+class Blocksworld(GoalRules):
     """The four STRIPS operators. A goal is the facts that must hold."""
-
-    heuristic_is_exact = False
 
     def step(self, state: Facts, step: Action) -> tuple[Facts, str]:
         block, *under = step.blocks
@@ -57,7 +56,7 @@ class Blocksworld:
         unmet = ", ".join(f"({' '.join(fact)})" for fact in sorted(needs - state))
         return state - needs | gives, unmet and f"it needs {unmet}"
 
-    def moves(self, state: Facts) -> Iterator[Action]:
+    def actions(self, state: Facts) -> Iterator[Action]:
         facts = sorted(state)
         clear = [fact[1] for fact in facts if fact[0] == "clear"]
         for kind, *blocks in facts:
@@ -67,11 +66,11 @@ class Blocksworld:
             elif kind in ("on", "ontable") and blocks[0] in clear and ("handempty",) in state:
                 yield Action("unstack" if kind == "on" else "pick-up", tuple(blocks))
 
-    def estimate(self, state: Facts, goal: Facts) -> float:
+    def heuristic(self, state: Facts) -> float:
         """Two steps for each block that must move, and one for a block in hand."""
-        if goal <= state:
+        if self.goal <= state:
             return 0
-        under, wanted = _supports(state), _supports(goal)
+        under, wanted = _supports(state), _supports(self.goal)
         claimed = {support: block for block, support in wanted.items() if support}
 
         def must_move(block: str) -> bool:
@@ -132,7 +131,7 @@ def _item(instance: _Instance, verify: bool) -> Item:
         supports = {block: support for block, support in supports.items() if support in supports}
     if not start or not goal or supports:
         raise PitwiError(f"{name}: its query states no possible start and goal")
-    text, stated = examples + mark + scene.rstrip(), (Blocksworld(), start, goal)
+    text, stated = examples + mark + scene.rstrip(), Blocksworld(start, goal)
     if not verify:
         return Item(name, Problem(text, form="write", stated=stated), Key())
     verdict = instance.ground_truth_plan

@@ -1,14 +1,14 @@
 """What a task of the benchmark provides: rules, a picture, the way to read it, and ways to go wrong."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from random import Random
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Ints, Pixels
-from pitwi.planners.rules.repair import State, Step
+from pitwi.planners.rules.repair import GoalRules, State, Step
 from pitwi.task import Scene
 
 Numbers = Mapping[str, int]
@@ -25,8 +25,8 @@ class Flaw(NamedTuple):
     """It involves only what is in the scene."""
 
 
-class Puzzle(ABC):
-    """It holds no item's state, so that a method may be given it."""
+class Puzzle(GoalRules):
+    """The rules of a task. Until `between` gives it an item's states it holds none, so a method may be given it."""
 
     rules: ClassVar[str]
     layout: ClassVar[str]
@@ -42,16 +42,6 @@ class Puzzle(ABC):
     """How many different steps a shortest plan tends to hold."""
     steps_name_things: ClassVar[bool] = True
     """So the text alone may show that a step does not follow from those before."""
-    heuristic_is_exact = False
-
-    @abstractmethod
-    def step(self, state: State, step: Step) -> tuple[State, str]: ...
-
-    @abstractmethod
-    def moves(self, state: State) -> Iterable[Step]: ...
-
-    @abstractmethod
-    def estimate(self, state: State, goal: State) -> float: ...
 
     @abstractmethod
     def describe(self, state: State) -> str:

@@ -57,11 +57,11 @@ class Shuffle(Puzzle):
         patches[a], patches[b] = state[b], state[a]
         return tuple(patches), ""
 
-    def moves(self, state: Patches) -> Iterable[Swap]:
+    def actions(self, state: Patches) -> Iterable[Swap]:
         return _swaps(isqrt(len(state)))
 
-    def estimate(self, state: Patches, goal: Patches) -> float:
-        homes = {patch: place for place, patch in enumerate(goal)}
+    def heuristic(self, state: Patches) -> float:
+        homes = {patch: place for place, patch in enumerate(self.goal)}
         places, swaps = [homes[patch] for patch in state], 0
         for place in range(len(places)):
             while (home := places[place]) != place:

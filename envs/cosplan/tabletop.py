@@ -74,12 +74,12 @@ class Tabletop(Puzzle):
             fault = f"the {PLACES[target]} is full"
         return (*state[:thing], target, *state[thing + 1 :]), fault
 
-    def moves(self, state: Table) -> Iterator[Move]:
+    def actions(self, state: Table) -> Iterator[Move]:
         free = [place for place in range(len(PLACES)) if state.count(place) < ROOM]
         return (Move(thing, at, to) for thing, at in enumerate(state) if at != ABSENT for to in free if to != at)
 
-    def estimate(self, state: Table, goal: Table) -> float:
-        return sum(map(ne, state, goal)) if state.count(ABSENT) == goal.count(ABSENT) else inf
+    def heuristic(self, state: Table) -> float:
+        return sum(map(ne, state, self.goal)) if state.count(ABSENT) == self.goal.count(ABSENT) else inf
 
     def describe(self, state: Table) -> str:
         things = (", ".join(THINGS[thing] for thing in _on(state, place)) or "nothing" for place in range(len(PLACES)))

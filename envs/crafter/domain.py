@@ -4,26 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from pitwi.arrays import Pixels
-from pitwi.domain import Domain, Hints, LibrarySpec, Parts, Strategy
+from pitwi.domain import Domain, Hints, Strategy
+from pitwi.envs.crafter.rules import CrafterRules
 from pitwi.envs.crafter.sprites import crafter_legend
 from pitwi.errors import PitwiError
-from pitwi.patterns.context.library import ContextLibrary, ContextSettings
-from pitwi.patterns.mixture.library import MixtureLibrary, MixtureSettings
-from pitwi.patterns.shapes import Cross
+from pitwi.geometry import Geometry
 from pitwi.planners.crafting.frontier import FrontierSearch
 from pitwi.planners.crafting.informed import InformedSearch
-from pitwi.planners.crafting.planner import opening
 from pitwi.planners.crafting.rules import GRASS, PLAYER
-from pitwi.protocols import Library
+from pitwi.rules import Cells
 from pitwi.settings import Settings
 from pitwi.task import Scene, Task
-from pitwi.world import WorldModel
-
-if TYPE_CHECKING:
-    from pitwi.referee import Referee
+from pitwi.verifier import ClaimPlanner
 
 PAPER_CONSTANTS = {"threshold": 1.0, "iterations": 20, "mask_order": "connected", "masks": 1}
 
@@ -33,7 +27,7 @@ class Crafter(Domain):
 
     name = "crafter"
     frontier: type[FrontierSearch] = FrontierSearch
-    mixture: type[MixtureLibrary] = MixtureLibrary
+    geometry = Geometry(tiled=False, covers={PLAYER: [GRASS]}, paper_constants=PAPER_CONSTANTS)
 
     def __init__(self) -> None:
         self.legend = crafter_legend()
@@ -47,33 +41,13 @@ class Crafter(Domain):
             raise PitwiError("Crafter takes no goal cell: its goal is the 14 achievements")
         scene = frame_grid(pictures[0], self.legend, hints.grid)
         start = scene.task.cell(hints.start, "start")
-        return Scene(scene.image, replace(scene.task, start=start, given={} if start is None else {start: PLAYER}))
+        return replace(scene, task=replace(scene.task, start=start, given={} if start is None else {start: PLAYER}))
 
-    def parts(self, task: Task, strategy: Strategy) -> Parts:
-        if not strategy.informed:
-            Settings.parse(strategy.settings, "controller")
-        search = InformedSearch(task, strategy) if strategy.informed else self.frontier(task, strategy)
-        return Parts(search, search, search)
+    def rules(self, cells: Cells) -> CrafterRules:
+        return CrafterRules(cells)
 
-    def library(self, learning: LibrarySpec) -> Library:
-        if learning.kind == "calibrated":
-            return ContextLibrary(self.legend, ContextSettings.parse(learning.settings, "predictor"), learning.learn)
-        settings = MixtureSettings.parse({**PAPER_CONSTANTS, **learning.settings}, "predictor")
-        return self.mixture(Cross(aliases={PLAYER: GRASS}), self.legend, settings, learning)
-
-    def referee(self, task: Task) -> Referee:
-        from pitwi.envs.crafter.referee import make_referee
-
-        return make_referee(self, task)
-
-    def trace(self, world: WorldModel, plan: Sequence[str]) -> list[int]:
-        """The variables that a plan walks through, by the agent's own map."""
-        labels, (_, columns) = world.labels, world.task.shape
-        start = world.task.start if world.task.start is not None else int((labels == PLAYER).argmax())
-        game = opening(labels.reshape(world.task.shape), divmod(start, columns))
-        walked = [start]
-        for action in plan:
-            game.step(action)
-            if (variable := game.position[0] * columns + game.position[1]) != walked[-1]:
-                walked.append(variable)
-        return walked
+    def planner(self, task: Task, strategy: Strategy) -> ClaimPlanner:
+        if strategy.informed:
+            return InformedSearch(task, strategy)
+        Settings.parse(strategy.settings, "controller")
+        return self.frontier(task, strategy)

@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pitwi.arrays import Ints, Pixels
-from pitwi.domain import Domain, Hints, LibrarySpec, Parts, Strategy
+from pitwi.domain import Domain, Hints, Strategy
 from pitwi.envs.cube.drawing import COLOURS, LINE, STICKER
+from pitwi.envs.cube.rules import CubeRules
 from pitwi.errors import PitwiError
-from pitwi.patterns.calibrated.library import CalibratedLibrary
-from pitwi.patterns.calibrated.tuples import Family
-from pitwi.patterns.mixture.library import MixtureLibrary, MixtureSettings
-from pitwi.patterns.shapes import Corner
+from pitwi.geometry import Family, Geometry
 from pitwi.planners.cube.controllers import MaxEntropyController, RandomStickers
 from pitwi.planners.cube.geometry import CENTRES, CORNERS, EDGES, STICKER_NAMES
-from pitwi.protocols import Library
+from pitwi.rules import Cells
 from pitwi.settings import Settings
 from pitwi.task import Label, Legend, Scene, Task
-
-if TYPE_CHECKING:
-    from pitwi.referee import Referee
+from pitwi.verifier import ClaimPlanner
 
 PAPER_CONSTANTS = {"every": 10, "proposals": 3, "iterations": 150}
 FAMILIES = (
@@ -38,6 +33,7 @@ def cube_task(legend: Legend, boxes: Ints) -> Task:
 
 class Cube(Domain):
     name = "cube"
+    geometry = Geometry(grid=False, families=FAMILIES, paper_constants=PAPER_CONSTANTS)
 
     def __init__(self) -> None:
         side = STICKER - 2 * LINE
@@ -59,18 +55,9 @@ class Cube(Domain):
             image, cube_task(legend_from_centres(self.legend, [scene.crop(at) for at in CENTRES.tolist()]), boxes)
         )
 
-    def parts(self, task: Task, strategy: Strategy) -> Parts:
+    def rules(self, cells: Cells) -> CubeRules:
+        return CubeRules(cells)
+
+    def planner(self, task: Task, strategy: Strategy) -> ClaimPlanner:
         Settings.parse(strategy.settings, "controller")
-        stickers = MaxEntropyController(strategy) if strategy.informed else RandomStickers(strategy)
-        return Parts(stickers, stickers, stickers)
-
-    def library(self, learning: LibrarySpec) -> Library:
-        if learning.kind == "mixture":
-            settings = MixtureSettings.parse({**PAPER_CONSTANTS, **learning.settings}, "predictor")
-            return MixtureLibrary(Corner(CORNERS), self.legend, settings, learning)
-        return CalibratedLibrary(FAMILIES, self.legend, learning)
-
-    def referee(self, task: Task) -> Referee:
-        from pitwi.envs.cube.referee import make_referee
-
-        return make_referee(self, task)
+        return MaxEntropyController() if strategy.informed else RandomStickers()

@@ -4,26 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import accumulate
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pitwi.arrays import Pixels
-from pitwi.domain import Domain, Hints, LibrarySpec, Parts, Strategy
+from pitwi.domain import Domain, Hints, Strategy
+from pitwi.envs.tilemap.rules import TileRules
 from pitwi.errors import PitwiError
-from pitwi.patterns.tiles import tile_library
-from pitwi.planners.paths.grid import STEPS, Terrain
+from pitwi.geometry import Geometry
+from pitwi.planners.paths.grid import Terrain
 from pitwi.planners.paths.informed import InformedPath
 from pitwi.planners.paths.lazysp import LazySP
-from pitwi.protocols import Library
+from pitwi.rules import Cells
 from pitwi.settings import Settings
 from pitwi.task import Legend, Scene, Task
-from pitwi.world import WorldModel
-
-if TYPE_CHECKING:
-    from pitwi.referee import Referee
+from pitwi.verifier import ClaimPlanner
 
 
 class TileWorld(Domain):
@@ -34,9 +29,6 @@ class TileWorld(Domain):
         start: the label that marks the start, or `None` if users always give its cell. Likewise `goal`.
         period: the rows and columns of a tile, or `None` to find them from the data.
     """
-
-    files: Sequence[Path] = ()
-    """The files that it was made from, which commands must not overwrite."""
 
     def __init__(
         self,
@@ -51,6 +43,7 @@ class TileWorld(Domain):
         self._marks = {label for label in (start, goal) if label is not None}
         self.passable = frozenset(passable) | self._marks
         self.terrain = Terrain(np.isin(np.arange(len(legend)), list(self.passable)), start, goal)
+        self.geometry = Geometry(period=period, covers=dict.fromkeys(sorted(self._marks), self.beneath()))
 
     def frame(self, pictures: Sequence[Pixels], hints: Hints) -> Scene:
         if len(pictures) != 1:
@@ -60,7 +53,7 @@ class TileWorld(Domain):
                 raise PitwiError(f"no label of {self.name} has the role {role}: add one, or give --{role}")
         scene = self.find_cells(pictures[0], hints)
         start, goal = scene.task.cell(hints.start, "start"), scene.task.cell(hints.goal, "goal")
-        return Scene(scene.image, replace(scene.task, start=start, goal=goal))
+        return replace(scene, task=replace(scene.task, start=start, goal=goal))
 
     def find_cells(self, pixels: Pixels, hints: Hints) -> Scene:
         from pitwi.envs.tilemap.framing import frame_grid
@@ -69,29 +62,13 @@ class TileWorld(Domain):
         walls = () if hints.start or hints.goal else np.flatnonzero(~self.terrain.passable).tolist()
         return frame_grid(pixels, self.legend, hints.grid, walls)
 
-    def parts(self, task: Task, strategy: Strategy) -> Parts:
+    def rules(self, cells: Cells) -> TileRules:
+        return TileRules(cells, self.terrain)
+
+    def planner(self, task: Task, strategy: Strategy) -> ClaimPlanner:
         Settings.parse(strategy.settings, "controller")
-        search = InformedPath(task, self.terrain, strategy) if strategy.informed else LazySP(task, self.terrain)
-        return Parts(search, search, search)
+        return InformedPath(task, self.terrain, strategy) if strategy.informed else LazySP(self.terrain)
 
     def beneath(self) -> list[int]:
         """The labels that a tile may have where the start or the goal was put: any, passable ones first."""
         return sorted(set(range(len(self.legend))) - self._marks, key=lambda label: label not in self.passable)
-
-    def library(self, learning: LibrarySpec) -> Library:
-        ground = dict.fromkeys(sorted(self._marks), self.beneath())
-        if self.period:
-            return tile_library(self.legend, self.period, ground, learning)
-        from pitwi.patterns.period import PeriodLibrary
-
-        return PeriodLibrary(self.legend, ground, learning)
-
-    def trace(self, world: WorldModel, plan: Sequence[str]) -> list[int]:
-        start = int(np.argmax(world.revealed == self.start)) if world.task.start is None else world.task.start
-        strides = (STEPS[step][0] * world.task.shape[1] + STEPS[step][1] for step in plan)
-        return list(accumulate(strides, initial=start))
-
-    def referee(self, task: Task) -> Referee:
-        from pitwi.envs.tilemap.referee import make_referee
-
-        return make_referee(self, task)

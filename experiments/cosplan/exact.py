@@ -1,102 +1,111 @@
 """Our method: read the start and the goal by reveals, and let the rules do the rest."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from pitwi.agent.assembly import make_reveal_operator
+from pitwi.agent.agent import Agent
 from pitwi.agent.settings import AgentSettings
-from pitwi.arrays import UNKNOWN
-from pitwi.domain import Strategy
+from pitwi.arrays import Pixels
+from pitwi.beliefs import Beliefs, Unreadable
+from pitwi.domain import Domain, Hints
 from pitwi.envs.cosplan.items import GOAL_UNMET, NO_ERROR, Problem, Steps
-from pitwi.looking import Looking, Unreadable
-from pitwi.perception.legend_test import LegendTest, run_legend_test
-from pitwi.perception.reliability import Reliability
-from pitwi.planners.rules.repair import SearchProblem, State, completions
-from pitwi.protocols import Finding, Variables, Verdict
+from pitwi.envs.cosplan.puzzle import Numbers, Puzzle
+from pitwi.planners.rules.repair import GoalRules, SearchProblem, State, completions
+from pitwi.protocols import Claim
 from pitwi.ruling import Validation, judge
-from pitwi.task import Legend
+from pitwi.task import Legend, Scene
+from pitwi.verifier import Proposal
 from pitwi.vlm.client import ModelClient
-from pitwi.world import WorldModel
 
 MAX_PASSES = 6  # looks at every variable, while the labels contradict each other
 
 
-class Sight:
-    """A reader, with what its test on each kind of legend has shown."""
+@dataclass
+class _PuzzleDomain(Domain):
+    puzzle: Puzzle
+    legend: Legend
+    name: str = "cosplan"
+
+    def frame(self, pictures: Sequence[Pixels], hints: Hints) -> Scene:
+        return self.puzzle.frame(pictures[0])
+
+
+@dataclass
+class _StateReader:
+    """Proposes the start and the goal that the labels spell out, as the puzzle's `rules`."""
+
+    puzzle: Puzzle
+    numbers: Numbers
+    rules: GoalRules | None = None
+    optimal = False
+
+    def propose(self, beliefs: Beliefs, state: Any = None) -> Proposal:
+        labels = beliefs.world.revealed.reshape(beliefs.task.shape)
+        needed = self.puzzle.needs(labels)
+        read = beliefs.read(needed)
+        if not (states := self.puzzle.states(labels, self.numbers)):
+            beliefs.confirm(needed, min(int(beliefs.world.looks[needed].min()) + 1, MAX_PASSES))
+            raise Unreadable("what the picture shows is no possible start and goal")
+        self.rules = self.puzzle.between(*states)
+        return Proposal([], Claim.exactly(needed, read, beliefs.task))
+
+
+class Agents:
+    """An agent for each kind of legend, with one model. Each photo has its own legend; the first stands for all."""
 
     def __init__(self, settings: AgentSettings, model: ModelClient) -> None:
-        self._settings = settings
-        self.operator = make_reveal_operator(settings, model)
-        self._tests: dict[str, tuple[LegendTest, Reliability]] = {}
+        self._settings = {key: getattr(settings, key) for key in settings.model_fields_set} | {"model": model}
+        self._model = model
+        self._agents: dict[str, Agent] = {}
+        self._stored: dict[str, Any] = {}
 
-    def states(self, problem: Problem, rng: np.random.Generator) -> tuple[State, State]:
-        """The start and the goal that the picture shows. Raises `Unreadable`."""
-        puzzle = problem.puzzle
-        assert puzzle is not None and problem.picture is not None
-        scene = puzzle.frame(problem.picture)
-        world = WorldModel(scene.task, self._tested(scene.task.legend, rng))
-        states = None
-
-        def needs() -> Variables | Finding:
-            nonlocal states
-            labels = world.revealed.reshape(scene.task.shape)
-            needed = puzzle.needs(labels)
-            if UNKNOWN in world.revealed[needed] or (states := puzzle.states(labels, problem.numbers)):
-                return needed
-            if (looks := world.looks[needed]).min() >= MAX_PASSES:
-                raise Unreadable("what the picture shows is no possible start and goal")
-            return Finding(Verdict.LOOK_MORE, rests_on=needed[looks == looks.min()])
-
-        strategy = Strategy(rng, informed=True, tolerance=self._settings.tolerance, batch=self.operator.batch)
-        Looking(world, partial(self.operator.reveal, scene, world, rng=rng), strategy).settle(needs, lazily=False)
-        assert states is not None
-        return states
-
-    def _tested(self, legend: Legend, rng: np.random.Generator) -> Reliability:
-        """Each photo has a legend of its own. The first stands for all."""
-        if (kind := " ".join(legend.names)) not in self._tests:
-            given, reliability = self._settings, Reliability(len(legend))
-            with self.operator.model.meter.purpose("legend_test"):
-                test = run_legend_test(
-                    self.operator, legend, given.legend_test, reliability, rng, batch=given.batch, binding=True
-                )
-            self._tests[kind] = test, reliability
-        test, reliability = self._tests[kind]
-        self.operator.batch, self.operator.views = test.batch, test.views
-        return reliability
+    def read(self, problem: Problem, episode: int) -> GoalRules:
+        """The puzzle's rules between the start and the goal that the picture shows. Raises `Unreadable`."""
+        assert problem.puzzle is not None and problem.picture is not None
+        scene = problem.puzzle.frame(problem.picture)
+        if (kind := " ".join(scene.task.legend.names)) not in self._agents:
+            domain = _PuzzleDomain(problem.puzzle, scene.task.legend)
+            self._agents[kind] = Agent(domain, predictor="none", appearance=False, **self._settings)
+            if kind in self._stored:
+                self._agents[kind].load(self._stored[kind] | {"spent": self._model.meter.total._asdict()})
+        reader, agent = _StateReader(problem.puzzle, problem.numbers), self._agents[kind]
+        agent.episodes = episode
+        with agent.look(scene) as looking:
+            looking.verify(reader)
+        assert reader.rules is not None
+        return reader.rules
 
     def dump(self) -> dict[str, Any]:
-        return {kind: [test.model_dump(), known.dump()] for kind, (test, known) in self._tests.items()}
+        states = self._stored | {kind: agent.dump() for kind, agent in self._agents.items()}
+        return {kind: [state["legend_test"], state["reliability"]] for kind, state in states.items()}
 
     def load(self, state: Mapping[str, Any]) -> None:
-        for kind, (test, known) in state.items():
-            self._tests[kind] = LegendTest.parse(test), Reliability(len(known["confused"]))
-            self._tests[kind][1].load(known)
+        for kind, (test, reliability) in state.items():
+            self._stored[kind] = {"episodes": 0, "legend_test": test, "reliability": reliability, "library": {}}
 
 
 class Exact:
-    def __init__(self, problem: Problem, sight: Sight, rng: np.random.Generator) -> None:
-        self._problem, self._sight, self._rng = problem, sight, rng
+    def __init__(self, problem: Problem, agents: Agents, episode: int) -> None:
+        self._problem, self._agents, self._episode = problem, agents, episode
 
     def complete(self, options: Sequence[Steps]) -> int:
-        ranked = completions(*self._world(), self._problem.done, self._ruling, options, self._problem.cut)
+        ranked = completions(*self._world(), self._problem.done, self._validation, options, self._problem.cut)
         if not ranked:
             raise Unreadable("no option completes the plan")
         return ranked[0]
 
     def detect(self) -> int:
-        unmet = self._problem.form == "verify" and not self._ruling.reaches_goal
-        return self._ruling.wrong or (GOAL_UNMET if unmet else NO_ERROR)
+        unmet = self._problem.form == "verify" and not self._validation.reaches_goal
+        return self._validation.wrong or (GOAL_UNMET if unmet else NO_ERROR)
 
     def write(self) -> Steps:
-        quest, start = self._world()
-        return tuple(quest.plan(start) or ())
+        search, start = self._world()
+        return tuple(search.plan(start) or ())
 
     @cached_property
-    def _ruling(self) -> Validation[State]:
+    def _validation(self) -> Validation[State]:
         return judge(*self._world(), self._problem.done, waste=self._problem.form == "correct")
 
     def _world(self) -> tuple[SearchProblem, State]:
@@ -108,8 +117,7 @@ class Exact:
     def _seen(self) -> tuple[SearchProblem, State] | Unreadable:
         problem = self._problem
         try:
-            mechanics, start, goal = problem.stated or (problem.puzzle, *self._sight.states(problem, self._rng))
+            rules = problem.stated or self._agents.read(problem, self._episode)
         except Unreadable as error:
             return error
-        assert mechanics is not None
-        return SearchProblem(mechanics, goal), start
+        return SearchProblem(rules), rules.start()

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 from pydantic import Field
 
+from pitwi.agent.assembly import make_reveal_operator
 from pitwi.agent.plugins import as_mapping
 from pitwi.agent.settings import AgentSettings
 from pitwi.envs.cosplan.generator import Generator, GeneratorSettings
@@ -16,7 +17,7 @@ from pitwi.envs.cosplan.published import load_items
 from pitwi.errors import PitwiError
 from pitwi.experiments.cosplan import summary
 from pitwi.experiments.cosplan.answering import Solver
-from pitwi.experiments.cosplan.exact import Exact, Sight
+from pitwi.experiments.cosplan.exact import Agents, Exact
 from pitwi.experiments.cosplan.marking import QUESTIONS, Sheet
 from pitwi.experiments.cosplan.prompting import ChainOfThought, SceneGraphs, Vanilla
 from pitwi.experiments.cosplan.sgi import IncrementalUpdates
@@ -56,6 +57,7 @@ class CosplanSettings(GeneratorSettings):
 class CosplanExperiment(Experiment):
     kind = "cosplan"
     parts = ("model", "reader")
+    subfolders = ("pictures",)
     usage = """usage: pitwi cosplan [-m] KEY=VALUE ...
 
 Find the wrong step among those already performed, and choose the option that corrects it.
@@ -76,9 +78,9 @@ Find the wrong step among those already performed, and choose the option that co
         self._given, self._agent = _parse(values)
         given = self._given
         self.model = ModelClient(self._agent.model)
-        self._sight = Sight(self._agent, self.model)
+        self._agents = Agents(self._agent, self.model)
         self.settings = self.describe(values)
-        self._uses_model = given.method != "exact" or getattr(self._sight.operator.reader, "uses_model", False)
+        self._uses_model = given.method != "exact" or make_reveal_operator(self._agent, self.model).traits.uses_model
         if self._uses_model:
             self.model.require()
         else:
@@ -130,8 +132,7 @@ Find the wrong step among those already performed, and choose the option that co
         if episode < self._given.pictures and item.problem.picture is not None and not self._given.items:
             (folder / "pictures").mkdir(exist_ok=True)
             Image.fromarray(item.problem.picture).save(folder / "pictures" / f"{item.id}.png")
-        rng = np.random.default_rng([self._agent.seed, self._agent.trial, episode, 0xC05])
-        solver, twin = self._solvers(item.problem, rng)
+        solver, twin = self._solvers(item.problem, episode)
         sheet = Sheet(item, solver)
         if self._given.reorder and item.problem.options:
             sheet.reorder(np.random.default_rng([self._agent.seed, episode, 0x0DE2]))
@@ -143,11 +144,11 @@ Find the wrong step among those already performed, and choose the option that co
         row = {"episode": episode, **sheet.row(), "reveals": costs.perception.reveals, "calls": costs.perception.calls}
         return row | {name: cost._asdict() for name, cost in spent.items() if name == "cost" or cost.calls}
 
-    def _solvers(self, problem: Problem, rng: np.random.Generator) -> tuple[Solver, Solver | None]:
+    def _solvers(self, problem: Problem, episode: int) -> tuple[Solver, Solver | None]:
         """The method and, for `sgi` with the model's score, the same with the computed one."""
         given = self._given
         if given.method == "exact":
-            return Exact(problem, self._sight, rng), None
+            return Exact(problem, self._agents, episode), None
         if given.method != "sgi":
             return _ASKERS[given.method](problem, self.model, given.room), None
         asker = SceneGraphs(problem, self.model, given.room)
@@ -164,10 +165,10 @@ Find the wrong step among those already performed, and choose the option that co
         return summary.tables(runs)
 
     def dump(self) -> dict[str, Any]:
-        return self._sight.dump()
+        return self._agents.dump()
 
     def load(self, state: Mapping[str, Any]) -> None:
-        self._sight.load(state)
+        self._agents.load(state)
 
 
 def _parse(values: Mapping[str, Any]) -> tuple[CosplanSettings, AgentSettings]:

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from pitwi.beliefs import Unreadable
 from pitwi.envs.cosplan.items import Item
 from pitwi.errors import BadReply
 from pitwi.experiments.cosplan.answering import Solver
-from pitwi.looking import Unreadable
 from pitwi.planners.rules.repair import SearchProblem
 from pitwi.ruling import judge
 
@@ -68,10 +68,10 @@ class Sheet:
 
     def _mark_plan(self) -> None:
         assert self._item.problem.stated is not None
-        mechanics, start, goal = self._item.problem.stated
+        rules = self._item.problem.stated
         plan = self._ask(self._solver.write)
         self._answers["plan"] = plan and list(map(str, plan))
-        valid = plan is not None and judge(SearchProblem(mechanics, goal), start, plan, waste=False).reaches_goal
+        valid = plan is not None and judge(SearchProblem(rules), rules.start(), plan, waste=False).reaches_goal
         self.marks["step_completion"] = valid
 
     def _ask(self, question: Callable[[], T]) -> T | None:

@@ -11,6 +11,7 @@ from pitwi.experiments.harness.composing import Composer, hydra_errors, parse_ar
 from pitwi.experiments.harness.folder import Run, read, refuse_changes, stamped
 from pitwi.experiments.harness.job import use_one_thread
 from pitwi.experiments.harness.launch import HOME, take_out
+from pitwi.experiments.harness.outputs import write_output
 from pitwi.experiments.harness.screen import say
 from pitwi.experiments.harness.sweep import Job, Sweep, Work, slug
 from pitwi.experiments.harness.tables import Cell, Figure, Table
@@ -19,7 +20,7 @@ from pitwi.experiments.reproduce.studies import STUDIES
 from pitwi.experiments.reproduce.study import Arm, Outcome, Study
 from pitwi.experiments.run.comparison import reader_of
 from pitwi.experiments.run.experiment import RunExperiment
-from pitwi.storage import write_atomically, write_json
+from pitwi.storage import write_json
 from pitwi.vlm.client import ModelClient
 
 PROTOCOL = "protocol.json"
@@ -62,7 +63,8 @@ def reproduce(protocol: Protocol, out: Path) -> None:
     if protocol.model.name:
         ModelClient(protocol.model).require()
     if (out / PROTOCOL).exists():
-        refuse_changes(out, read(out / PROTOCOL, "protocol")["settings"], protocol.identity())
+        recorded = read(out / PROTOCOL, "protocol")["settings"]
+        refuse_changes(out, recorded, protocol.identity(), lambda old: Protocol.parse(old).identity())
 
     sweep, start = Sweep(RunExperiment, out), partial(_side_by_side, protocol.workers)
     with sweep.claimed():
@@ -138,11 +140,11 @@ def _draw_curves(runs: Sequence[Run], out: Path) -> None:
 
     panels = panels_of(methods_of([read_episodes(run) for run in runs]))
     for form in ("svg", "png"):
-        (out / f"figure2.{form}").write_bytes(learning_curves(panels, form))
+        write_output(out / f"figure2.{form}", learning_curves(panels, form))
     points: list[dict[str, Cell]] = [
         {"Domain": domain, "Method": series.label, "Episode": episode, "Reveals": Figure(reveals)}
         for domain, all_series in panels.items()
         for series in all_series
         for episode, reveals in enumerate(series.curve().tolist())
     ]
-    write_atomically(out / "figure2_curves.csv", Table("Figure 2", points).csv())
+    write_output(out / "figure2_curves.csv", Table("Figure 2", points).csv())

@@ -3,34 +3,42 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from pitwi.agent import plugins
-from pitwi.agent.assembly import make_controller_spec, make_domain, make_library_spec, make_reveal_operator
+from pitwi.agent.assembly import (
+    choose_appearance,
+    make_controller_spec,
+    make_domain,
+    make_library,
+    make_library_spec,
+    make_reveal_operator,
+)
 from pitwi.agent.library_file import load_library, save_library
 from pitwi.agent.methods import Method
 from pitwi.agent.settings import AgentSettings
 from pitwi.arrays import UNKNOWN
-from pitwi.domain import Hints, Parts, Strategy
+from pitwi.domain import Hints
 from pitwi.errors import BadReply, PitwiError
-from pitwi.loop import ground
+from pitwi.looking import Looking
+from pitwi.loop import ground, with_controller
+from pitwi.perception.appearance.lookalikes import find_lookalikes
 from pitwi.perception.legend_test import LegendTest, run_legend_test
 from pitwi.perception.pictures import Picture, load_picture
 from pitwi.perception.reliability import Reliability
-from pitwi.protocols import Finding, Library, Predictor, Transcriber, Verdict
-from pitwi.task import Scene, Task
+from pitwi.protocols import Finding, Parts, Predictor, Strategy, Transcriber, Verdict
+from pitwi.referee import PlanReport
+from pitwi.task import Scene
 from pitwi.vlm.client import ModelClient
 from pitwi.vlm.costs import Cost, Costed, Costs
 from pitwi.world import Reading, WorldModel
-
-if TYPE_CHECKING:
-    from pitwi.referee import PlanReport
 
 
 @dataclass(frozen=True)
@@ -38,8 +46,9 @@ class Result(Costed):
     """The outcome of one picture."""
 
     status: str
-    """`solved`, `no_plan` or `unreadable`."""
+    """`solved`, `no_plan`, `unreadable`, or `uncertain`: riskier than was accepted, and no look would help."""
     plan: list[str] | None
+    """If `uncertain`, the likeliest plan, or `None` if most likely there is none."""
     reason: str
     """Why there is no plan."""
     risk: float | None
@@ -47,6 +56,13 @@ class Result(Costed):
     costs: Costs = field(repr=False)
     world: WorldModel = field(repr=False)
     scene: Scene = field(repr=False)
+    start: tuple[int, int] | None = None
+    """The row and column where the plan starts, in a world that has a walker. Likewise `goal`."""
+    goal: tuple[int, int] | None = None
+    doubtful: Sequence[int] = ()
+    """If `uncertain`, the variables that most of the risk comes from, the worst first."""
+    notes: Sequence[str] = ()
+    """What else the user should know, such as a reading that the rules have mended."""
 
 
 class Agent:
@@ -54,30 +70,33 @@ class Agent:
 
     Args:
         domain: a domain's name, the path of a domain file, a mapping with `name` or `_target_`, or a `Domain`.
-        settings: the fields of `AgentSettings`.
+        settings: the fields of `AgentSettings`. `model` may also be another agent's `model`, to share its caps.
     """
 
     def __init__(self, domain: plugins.Spec, **settings: Any) -> None:
-        self.settings = given = AgentSettings.parse(settings)
+        shared = settings["model"] if isinstance(settings.get("model"), ModelClient) else None
+        self.settings = given = AgentSettings.parse(settings | {"model": shared.settings} if shared else settings)
         self.domain = make_domain(domain)
-        self.model = ModelClient(given.model)
+        self.model = shared or ModelClient(given.model)
         self.reliability = Reliability(len(self.domain.legend))
         self.legend_test: LegendTest | None = None
+        self._test_binds = False
         self.episodes = 0
 
         method: Method = plugins.find("method", given.method)
         self._controller_spec = make_controller_spec(given, method)
+        self.features = choose_appearance(given, method)
         self.operator = make_reveal_operator(given, self.model)
         self.learning = learning = make_library_spec(given, method, self.model)
         self.transcriber: Transcriber | None = None
         if method.transcriber:
             self.transcriber = plugins.build("transcriber", {"name": method.transcriber, **given.transcriber})
-        self.library = Library() if learning.kind == "none" else self.domain.library(learning)
+        self.library = make_library(self.domain, learning)
         if given.library and learning.kind != "none":
             load_library(given.library, self.library, self.domain, learning.kind)
 
-        askers = [self.operator.reader, learning.proposer if learning.kind == "mixture" and given.learn else None]
-        self.uses_model = bool(self.transcriber) or any(getattr(part, "uses_model", False) for part in askers)
+        proposes = learning.kind == "mixture" and given.learn and getattr(learning.proposer, "uses_model", False)
+        self.uses_model = bool(self.transcriber) or self.operator.traits.uses_model or proposes
         if self.uses_model:
             self.model.require()
 
@@ -89,8 +108,13 @@ class Agent:
                 is found in the picture.
         """
         scene = self._frame(image, hints)
-        rng, parts = self._begin(scene.task)
-        world = WorldModel(scene.task, self.reliability if self._controller_spec.informed else None)
+        informed = self._controller_spec.informed
+        if not self.transcriber:
+            self.test_reader()
+        strategy, world = self._begin(scene, informed)
+        rng, parts = strategy.rng, self.domain.parts(scene.task, strategy)
+        if self._controller_spec.plugin is not None:
+            parts = with_controller(parts, plugins.build("controller", self._controller_spec.plugin))
         if self.settings.learn:
             with self.model.meter.purpose("proposal"):
                 self.library.prepare(rng)
@@ -100,31 +124,53 @@ class Agent:
         else:
             finding = ground(world, parts, predictor, partial(self.operator.reveal, scene, world, rng=rng))
         solved = finding.verdict is Verdict.SUFFICIENT
-        plan = parts.planner.plan(world) if solved else None
+        plan = parts.planner.plan(world) if solved or finding.verdict is Verdict.UNCERTAIN else None
         self._note_readings(world)
         self.library.observe(world, predictor)
         if self.settings.learn:
             self.library.learn(world, predictor, rng, solved)
-        return Result(finding.verdict.value, plan, finding.reason, finding.risk, self.model.meter.take(), world, scene)
+        task, costs = scene.task, self.model.meter.take()
+        ends = (
+            told if found is None else found for found, told in zip(finding.ends, (task.start, task.goal), strict=True)
+        )
+        start, goal = (None if end is None else task.place(end) for end in ends)
+        status, doubtful = finding.verdict.value, list(finding.doubtful)
+        return Result(
+            status, plan, finding.reason, finding.risk, costs, world, scene, start, goal, doubtful, finding.notes
+        )
 
     def check(
         self, image: Picture | Sequence[Picture] | Scene, plan: str | Sequence[str], **hints: tuple[int, int] | None
     ) -> PlanReport:
         """Name the first wrong step of a plan, given as typed text or a list of steps, and repair it."""
-        from pitwi.referee import check_plan
+        from pitwi.validation.check import check_plan, referee_for
+        from pitwi.validation.plan_text import read_plan
 
         scene = self._frame(image, hints)
-        rng, _ = self._begin(scene.task)
-        world = WorldModel(scene.task, self.reliability)
-        report = check_plan(
-            plan, self.domain, world, partial(self.operator.reveal, scene, world, rng=rng), self._strategy(rng)
-        )
-        self._note_readings(world)
+        referee = referee_for(self.domain, scene.task)
+        steps = read_plan(plan, referee.notation)  # A plan that cannot be read costs no call.
+        with self.look(scene) as looking:
+            report = check_plan(steps, referee, looking)
         return replace(report, costs=self.model.meter.take())
 
-    def test_reader(self) -> LegendTest:
-        """Test the reader on the legend, once. The first picture does this if nothing did before."""
-        if self.legend_test is None:
+    @contextmanager
+    def look(self, scene: Scene) -> Iterator[Looking]:
+        """Read a scene on request, as `verified` would whatever the method. The costs stay on the model's meter."""
+        self.test_reader(binding=True)
+        strategy, world = self._begin(scene, informed=True)
+        settings = strategy.settings if self._controller_spec.informed else {}
+        strategy = replace(strategy, risk=0.0, tolerance=strategy.budget, settings=settings)
+        reveal = partial(self.operator.reveal, scene, world, rng=strategy.rng)
+        yield Looking(world, reveal, strategy, self.library.predictor(scene.task))
+        self._note_readings(world)
+
+    def test_reader(self, binding: bool = False) -> LegendTest:
+        """Test the reader on the legend, once. The first picture does this if nothing did before.
+
+        The paper's methods trust each reading, so for them the test only reports, unless it is asked to be `binding`.
+        """
+        informed = self._controller_spec.informed
+        if self.legend_test is None or (binding and not informed and not self._test_binds):
             with self.model.meter.purpose("legend_test"):
                 self.legend_test = run_legend_test(
                     self.operator,
@@ -132,9 +178,10 @@ class Agent:
                     self.settings.legend_test,
                     self.reliability,
                     self._rng(0),
-                    batch=self.settings.batch if self._controller_spec.informed else 1,
-                    binding=self._controller_spec.informed,
+                    batch=self.settings.batch if informed else 1,
+                    binding=informed or binding,
                 )
+            self._test_binds = binding
         self.operator.batch, self.operator.views = self.legend_test.batch, self.legend_test.views
         return self.legend_test
 
@@ -172,25 +219,13 @@ class Agent:
         pictures: Sequence[Any] = image if isinstance(image, list | tuple) else [image]
         return self.domain.frame([load_picture(picture) for picture in pictures], Hints.parse(hints))
 
-    def _strategy(self, rng: np.random.Generator) -> Strategy:
-        return Strategy(
-            rng,
-            self._controller_spec.informed,
-            self.learning.risk,
-            self.settings.tolerance,
-            self.operator.batch,
-            self._controller_spec.settings,
-        )
-
-    def _begin(self, task: Task) -> tuple[np.random.Generator, Parts]:
-        if not self.transcriber:
-            self.test_reader()
+    def _begin(self, scene: Scene, informed: bool) -> tuple[Strategy, WorldModel]:
+        """Start an episode."""
         self.episodes += 1
-        rng = self._rng(self.episodes)
-        parts = self.domain.parts(task, self._strategy(rng))
-        if self._controller_spec.plugin is not None:
-            parts = parts._replace(controller=plugins.build("controller", self._controller_spec.plugin))
-        return rng, parts
+        risk, tolerance, settings = self.learning.risk, self.settings.tolerance, self._controller_spec.settings
+        strategy = Strategy(self._rng(self.episodes), informed, risk, tolerance, self.operator.batch, settings)
+        lookalikes = find_lookalikes(scene.image, scene.task.boxes).groups if self.features else None
+        return strategy, WorldModel(scene.task, self.reliability if informed else None, lookalikes)
 
     def _note_readings(self, world: WorldModel) -> None:
         named = (reading for reading in world.readings if reading.label != UNKNOWN and reading.fit is None)

@@ -3,19 +3,20 @@
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Bools, Ints
-from pitwi.domain import Strategy
+from pitwi.beliefs import Beliefs, NeedLooks
 from pitwi.planners.crafting.planner import finish, opening
-from pitwi.planners.crafting.player import PlayerSearch, Step, no_plan
+from pitwi.planners.crafting.player import CraftingPlanner, no_plan
 from pitwi.planners.crafting.rules import ACHIEVEMENTS, PLAYER, Game
 from pitwi.planners.crafting.terrain import border, limit, reach, stages, stock
-from pitwi.protocols import Finding, Predictor, Verdict
+from pitwi.protocols import Claim, Predictor, Strategy
 from pitwi.task import Task
+from pitwi.verifier import Proposal
 from pitwi.world import WorldModel
 
 TIE = 1e-9  # Scores this close to the best are equal, so that rounding decides nothing.
 
 
-class FrontierSearch(PlayerSearch):
+class FrontierSearch(CraftingPlanner):
     """Reveals the frontier cell likeliest to hold what the current task lacks, and trusts every reading.
 
     The frontier is the unknown cells next to those that the player can walk to or mine with the tools made so far.
@@ -31,9 +32,8 @@ class FrontierSearch(PlayerSearch):
         self._stale = True
         self._retry_at, self._patience = 0, 1
 
-    def _advance(self, world: WorldModel, predictor: Predictor) -> Step:
-        assert self.start is not None
-        self._update(world)
+    def _advance(self, beliefs: Beliefs, state: Game | None) -> Proposal:
+        self._update(beliefs.world)
         while self._stages and (self._have >= self._stages[0].needs).all():
             self._stages.pop(0)
             if self._stages:
@@ -42,18 +42,17 @@ class FrontierSearch(PlayerSearch):
         if exhausted or (not self._stages and self._readings >= self._retry_at):
             game = opening(self._known.reshape(self.task.shape), divmod(self.start, self.task.shape[1]))
             if play := finish(game):
-                self.actions = play.actions
-                return Finding(Verdict.SUFFICIENT)
+                return Proposal(play.actions, Claim.exactly([], [], self.task))
             self._retry_at, self._patience = self._readings + self._patience, self._patience * 2
             if exhausted:  # The last resort: bridge water and lava, and make the pickaxes before the swords.
                 most = limit(game)
                 self._widen(most.passable)
                 if not self._frontier.any():
-                    return no_plan(most.lack)
-        return [self._rerank(world, predictor)]
-
-    def _rerank(self, world: WorldModel, predictor: Predictor) -> int:
+                    return no_plan(most.lack, Claim.exactly([], [], self.task))
         cells = self._frontier.nonzero()[0]
+        raise NeedLooks([self._rerank(beliefs.world, beliefs.predictor, cells)], cells)
+
+    def _rerank(self, world: WorldModel, predictor: Predictor, cells: Ints) -> int:
         if self._stages:
             scores = predictor.probabilities(world, cells)[:, self._have < self._stages[0].needs].sum(1)
             cells = cells[scores >= scores.max() - TIE]
@@ -80,7 +79,6 @@ class FrontierSearch(PlayerSearch):
 
     def _survey(self) -> None:
         """Find the region, its stock of materials and its frontier afresh."""
-        assert self.start is not None
         grid = self._known.reshape(self.task.shape)
         region = reach(grid, divmod(self.start, grid.shape[1]), self._through)
         self._have = stock(grid, region)

@@ -1,4 +1,4 @@
-"""Our controller: probe anywhere for what is lacking, verify routes lazily, and confirm what the plan rests on."""
+"""Our planner for Crafter: probe anywhere for what is lacking, and verify routes lazily."""
 
 from dataclasses import replace
 
@@ -6,58 +6,51 @@ import numpy as np
 from scipy import ndimage
 
 from pitwi.arrays import UNKNOWN, Bools, Floats, Ints
-from pitwi.domain import Strategy
+from pitwi.beliefs import Beliefs, NeedLooks
 from pitwi.planners.crafting.planner import finish, opening
-from pitwi.planners.crafting.player import PlayerSearch, Step, no_plan
+from pitwi.planners.crafting.player import CraftingPlanner, no_plan
 from pitwi.planners.crafting.probing import Goal, Outlook, ProbingSettings, bell, goals, probe, stamp, survey
 from pitwi.planners.crafting.rules import DIAMOND, LABELS, PLAYER, STONE, Game
 from pitwi.planners.crafting.terrain import Routes, border, limit, reach
-from pitwi.protocols import Finding, Predictor, Verdict
+from pitwi.protocols import Claim, Predictor, Strategy
 from pitwi.task import Task
+from pitwi.verifier import Proposal
 from pitwi.world import Reading, WorldModel
 
 RADIUS = 40  # of the first window around the player. It doubles as needed, so a large map costs no more time.
 CLOSE = 1.3  # cells
+PACE = 400  # From twice this many reveals on, rounds grow, which keeps a search of the whole map near linear.
 STALE = 24  # reveals for which routes may be reused while they only steer probes
 
 
-class InformedSearch(PlayerSearch):
-    """Patterns decide only where to look: every cell that the plan touches is revealed, whatever the risk.
+class InformedSearch(CraftingPlanner):
+    """Patterns decide only where to look: every cell that the plan touches is revealed, whatever the risk."""
 
-    Args:
-        game: a game under way to plan from. Its known cells override the picture.
-    """
-
-    def __init__(self, task: Task, strategy: Strategy, game: Game | None = None) -> None:
+    def __init__(self, task: Task, strategy: Strategy) -> None:
         super().__init__(task, strategy)
         self.settings = ProbingSettings.parse(strategy.settings, "controller")
-        self._game = game
-        if game:
-            self.start = int(np.ravel_multi_index(game.position, task.shape))
         self._novelty = np.ones((2, *task.shape))  # as `Outlook.novelty` and `Outlook.apart`
         self._sated = [1 - 0.5 * bell(sigma) for sigma in (self.settings.spread, CLOSE)]
         self._ties = strategy.tie_breaks(len(task))
-        self._sightings: set[int] = set()
-        self._rests_on: Ints = np.zeros(0, int)
-        self._rested: Ints = np.zeros(0, int)  # their labels when the plan was made
+        self._from: Game | int | None = None
+        self._planned: Proposal | None = None
         self._radius = self._resorts = 0
 
     def _note(self, world: WorldModel, reading: Reading) -> None:
         super()._note(world, reading)
-        if reading.label == DIAMOND:
-            self._sightings.add(reading.variable)
         for field, sated in zip(self._novelty, self._sated, strict=True):
             stamp(field, reading.variable, sated)
 
-    def _opening(self) -> Game:
-        assert self.start is not None
-        grid = np.full(self.task.shape, UNKNOWN)
-        grid.flat[self.start] = PLAYER
-        return opening(grid, divmod(self.start, grid.shape[1]))
+    def _begin(self, state: Game | None) -> None:
+        """Plan from a game under way, whose changes override the picture, or else from the opening."""
+        self._from, self._planned, self._radius = state or self.start, None, 0
+        grid = np.where(np.arange(len(self.task)) == self.start, PLAYER, UNKNOWN).reshape(self.task.shape)
+        self._game = (
+            replace(state, grid=np.asarray(state.grid)) if state else opening(grid, self.task.place(self.start))
+        )
 
     def _widen(self) -> bool:
         """Double the window, unless it holds the whole map. The search sees nothing outside it."""
-        self._game = self._game or self._opening()
         if self._radius and self._window.size == len(self.task):
             return False
         self._radius = 2 * self._radius or RADIUS
@@ -69,59 +62,49 @@ class InformedSearch(PlayerSearch):
         self._routes: tuple[Goal, int, Routes] | None = None
         return True
 
-    def _advance(self, world: WorldModel, predictor: Predictor) -> Step:
+    def _advance(self, beliefs: Beliefs, state: Game | None) -> Proposal:
+        world = beliefs.world
+        if state and state.finished:
+            return Proposal([], Claim.exactly([], [], self.task))
+        if self._from != (state or self.start):
+            self._begin(state)
+        if self._planned and not self._planned.claim.denies(world.revealed).any():
+            return self._planned
         if not self._radius or self._readings > self._window.size // 2:
             self._widen()
-        variables = self._window.ravel()
+        # The prior is how often each label was read in this episode, so that no library can mislead it.
+        prior = np.bincount(world.revealed + 1, minlength=len(LABELS) + 1)[1:] + 1.0
+        # A misread is about as common as a diamond, so a cell read as one is settled before anything rests on it.
+        beliefs.confirm(np.flatnonzero(world.revealed == DIAMOND), prior=prior)
         grid = np.where(self._origin.grid == UNKNOWN, world.revealed[self._window], self._origin.grid)
         game = replace(self._origin, grid=grid)
-        if self.actions and (world.revealed[self._rests_on] == self._rested).all():
-            return self._confirm(world)
-        self.actions = []
-        surprises = self._surprises(world)
-        picks = variables[self._seek(world, predictor, game, self._room() - len(surprises))].tolist()
-        if surprises or picks:
-            return list(dict.fromkeys(surprises + picks))
-        if play := finish(game):
-            self.actions = play.actions
-            cells = [cell for cell in sorted(play.touched) if self._origin.grid[cell] == UNKNOWN]
-            self._rests_on = np.array([self._window[cell] for cell in cells], int)
-            self._rested = world.revealed[self._rests_on]
-            return self._confirm(world)
-        return self._last_resort(world, predictor, game)
+        if picks := self._seek(world, beliefs.predictor, game, self._room()):
+            raise NeedLooks(beliefs.distinct(self._window.ravel()[picks]), self._window[grid == UNKNOWN])
+        if not (play := finish(game)):
+            return self._last_resort(beliefs, state, game, prior)
+        cells = [self._window[cell] for cell in sorted(play.touched) if self._origin.grid[cell] == UNKNOWN]
+        claim = Claim.exactly(cells, world.revealed[cells], self.task)
+        self._planned = Proposal(play.actions, claim, imputable=False, prior=prior, ends=(self.start, None))
+        return self._planned
 
-    def _doubt(self, world: WorldModel, variables: Ints) -> Floats:
-        """The prior is how often each label was read in this episode, so that no library can mislead it."""
-        return world.doubt(variables, np.bincount(world.revealed + 1, minlength=len(LABELS) + 1)[1:] + 1.0)
+    def _room(self) -> int:
+        """The reveals of one round."""
+        batch = self.strategy.batch
+        return batch * (1 + max(self._readings - 2 * PACE, 0) // (PACE * batch))
 
-    def _surprises(self, world: WorldModel) -> list[int]:
-        """A misread is about as common as a diamond, so a cell read as one is settled before anything rests on it.
-
-        It gets a second look in any case, which exposes a reader that passed the legend test by luck.
-        """
-        if self._sightings:
-            cells = np.array(sorted(self._sightings))
-            unsure = (world.looks[cells] == 1) | (self._doubt(world, cells) > self.strategy.budget)
-            self._sightings = set(cells[unsure].tolist())
-        return sorted(self._sightings)
-
-    def _confirm(self, world: WorldModel) -> Step:
-        doubt = self._doubt(world, self._rests_on)
-        order = np.argsort(doubt, kind="stable")
-        if doubtful := self._rests_on[order[np.cumsum(doubt[order]) > self.strategy.budget]].tolist():
-            return doubtful
-        return Finding(Verdict.SUFFICIENT, risk=float(doubt.sum()), rests_on=self._rests_on)
+    def _closed(self, world: WorldModel) -> Bools:
+        """(rows, columns) of the window: the cells that cannot be read."""
+        if not self._unreadable:
+            return np.zeros(self._window.shape, bool)
+        return np.isin(world.groups[self._window], world.groups[list(self._unreadable)])
 
     def _seek(self, world: WorldModel, predictor: Predictor, game: Game, room: int) -> list[int]:
         """A round of looks for the goals that are not met, as cells of the window."""
-        if room <= 0 or not (unmet := self._unmet(game)):
+        if not (unmet := self._unmet(game)):
             return []
         variables = self._window.ravel()
-        looks, passes = world.looks[variables], self._passes(world)
-        fresh = (looks == 0) * 1.0 if passes == 1 else (looks < passes) * world.error_rate**looks
-        fresh *= self._ties[variables]
-        closed = np.isin(variables, list(self._unreadable)) if self._unreadable else np.zeros(len(variables), bool)
-        fresh[closed | (self._origin.grid.ravel() != UNKNOWN)] = 0
+        closed = self._closed(world).ravel()
+        fresh = ((game.grid.ravel() == UNKNOWN) & ~closed) * self._ties[variables]
         chances = predictor.probabilities(world, variables)
         novelty, apart = self._novelty.reshape(2, -1).take(variables, axis=1)
         outlook = Outlook(game.grid, game.position, chances, fresh, novelty, apart, closed)
@@ -152,21 +135,18 @@ class InformedSearch(PlayerSearch):
                 unmet.append((goal, held.ravel()))
         return unmet
 
-    def _last_resort(self, world: WorldModel, predictor: Predictor, game: Game) -> Step:
+    def _last_resort(self, beliefs: Beliefs, state: Game | None, game: Game, prior: Floats) -> Proposal:
         """No probe helps, or there is no room to build: look around all that can be reached, nearest first."""
         most = limit(game)
-        if most.lack and self._widen():
-            return self._advance(world, predictor)
-        looks = world.looks[self._window]
-        due = border(game.grid, most.region) & (looks == 0)
-        if not due.any():
-            if self._widen():
-                return self._advance(world, predictor)
-            disputed = self._disputed(world, self._window.ravel()).reshape(looks.shape)
-            due = ndimage.binary_dilation(most.region) & (game.grid != UNKNOWN) & (self._origin.grid == UNKNOWN)
-            due &= (looks < self._passes(world)) | disputed
-        if not due.any():
-            return no_plan(most.lack)
-        nearest = np.argsort(np.abs(np.argwhere(due) - game.position).sum(1), kind="stable")
-        self._resorts += 1
-        return self._window[due][nearest[: max(self._room(), self._resorts)]].tolist()
+        due = border(game.grid, most.region) & ~self._closed(beliefs.world)
+        if (most.lack or not due.any()) and self._widen():
+            return self._advance(beliefs, state)
+        if due.any():
+            nearest = np.argsort(np.abs(np.argwhere(due) - game.position).sum(1), kind="stable")
+            self._resorts += 1
+            cells = beliefs.distinct(self._window[due][nearest])
+            raise NeedLooks(cells[: max(self._room(), self._resorts)], cells)
+        around = ndimage.binary_dilation(most.region) & (game.grid != UNKNOWN) & (self._origin.grid == UNKNOWN)
+        return replace(
+            no_plan(most.lack, Claim.exactly(self._window[around], game.grid[around], self.task)), prior=prior
+        )

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from pitwi.arrays import UNKNOWN, Ints
+from pitwi.rules import Cell, Cells
 
 LABELS = (
     *("water", "grass", "stone", "path", "sand", "tree", "lava", "coal", "iron", "diamond", "table", "furnace"),
@@ -16,8 +19,6 @@ WATER, GRASS, STONE, PATH, SAND, TREE, LAVA, COAL, IRON, DIAMOND, TABLE, FURNACE
 GROUND = (GRASS, PATH, SAND, PLAYER)  # The player hides the cell beneath, which must be one of the other three.
 EDGE = -2  # in place of a label, beyond the map
 MAX_HELD = 9
-
-Cell = tuple[int, int]  # row, column
 
 
 class Yield(NamedTuple):
@@ -59,6 +60,33 @@ ACHIEVEMENTS = (  # in the paper's order
     *("make_stone_pickaxe", "make_stone_sword", "place_furnace", "collect_coal", "collect_iron"),
     *("make_iron_pickaxe", "make_iron_sword", "collect_diamond"),
 )
+
+
+@dataclass(frozen=True)
+class ChangedMap:
+    """Stands in for a game's grid: the picture's cells, under those that the game has changed."""
+
+    cells: Cells
+    changes: dict[Cell, int]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.cells.shape
+
+    def __getitem__(self, cell: Cell) -> int:
+        return self.changes[cell] if cell in self.changes else self.cells.label(cell[0] * self.shape[1] + cell[1])
+
+    def __setitem__(self, cell: Cell, label: int) -> None:
+        self.changes[cell] = label
+
+    def copy(self) -> ChangedMap:
+        return ChangedMap(self.cells, self.changes.copy())
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Ints:
+        """(rows, columns): the changes, and `UNKNOWN` elsewhere."""
+        grid = np.full(self.shape, UNKNOWN)
+        grid[tuple(zip(*self.changes, strict=True))] = list(self.changes.values())
+        return grid
 
 
 @dataclass(eq=False)

@@ -1,18 +1,25 @@
 """Which stickers to read: at random as in the paper, or where it tells most."""
 
+from functools import partial
+
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Floats, Ints, entropy
-from pitwi.domain import Strategy
+from pitwi.beliefs import Beliefs, NeedLooks, Unreadable
 from pitwi.planners.cube.geometry import CENTRES, CORNERS, EDGES, STICKERS
 from pitwi.planners.cube.legality import cheapest_counts, cheapest_pieces, fault
 from pitwi.planners.cube.solver import solve
-from pitwi.protocols import LOOK_MORE, Claim, Finding, Predictor, Variables, Verdict
+from pitwi.protocols import Claim, ClaimRisk
+from pitwi.task import Task
+from pitwi.verifier import Proposal
 from pitwi.world import WorldModel
 
 ALL = np.arange(STICKERS)
 MISFIT = 2.5  # nats: how much worse real pieces may fit measured colours than any nine stickers of each colour
 TIE, SHAKES = 0.05, 64  # nats within which two fits are a tie, and tries at breaking ties differently
+NEAR_CUBES = 100  # About this many legal cubes differ from any one in three stickers, and none in fewer.
+SAME_CUBIE = 0.3  # The weight of all but a cubie's most uncertain sticker, so that a batch spreads over cubies.
+LOOKS_PER_ERROR_RATE = 50  # A suspect sticker gets two looks, and one more for each 2% of misreads.
 
 _CUBIE = np.arange(STICKERS)
 for _cubies in (CORNERS, EDGES):
@@ -20,115 +27,102 @@ for _cubies in (CORNERS, EDGES):
 
 
 class RandomStickers:
-    """Checker, controller and planner: read a random unknown sticker until none is left, then call kociemba."""
+    """The paper's planner: read a random unknown sticker until none is left, then call kociemba."""
 
-    def __init__(self, strategy: Strategy) -> None:
-        self._strategy = strategy
+    optimal = False
 
-    def check(self, world: WorldModel, predictor: Predictor) -> Finding:
-        labels = world.labels
-        return LOOK_MORE if UNKNOWN in labels else _judge(world, labels)
-
-    def choose(self, world: WorldModel, predictor: Predictor) -> Variables:
-        unknown = np.flatnonzero(world.labels == UNKNOWN)
-        return [unknown[self._strategy.rng.integers(len(unknown))]]
-
-    def plan(self, world: WorldModel) -> list[str]:
-        return solve(world.labels)
+    def propose(self, beliefs: Beliefs, state: bytes | None = None) -> Proposal:
+        labels = beliefs.world.labels
+        if len(unknown := np.flatnonzero(labels == UNKNOWN)):
+            raise NeedLooks([unknown[beliefs.strategy.rng.integers(len(unknown))]], unknown)
+        return _proposal(labels, beliefs.task, state)
 
 
-class MaxEntropyController(RandomStickers):
-    """Read the most uncertain sticker until the whole cube is sure within the risk; at risk 0, read them all.
+class MaxEntropyController:
+    """Proposes the likeliest cube, and has its most uncertain sticker read first.
 
-    Legality only validates and mends. If the believed cube is illegal, every sticker is read, and then those
+    Legality only validates and mends. If the likeliest cube is illegal, every sticker is read, and then those
     that legality suspects are read again.
     """
 
-    def __init__(self, strategy: Strategy) -> None:
-        super().__init__(strategy)
-        self._read_all = not strategy.risk
-        self._ties = strategy.tie_breaks(STICKERS)
-        self._next: Variables = ()
+    optimal = False
 
-    def check(self, world: WorldModel, predictor: Predictor) -> Finding:
+    def __init__(self) -> None:
+        self._read_all = False
+        self._mended: tuple[str, ...] | None = None
+
+    def propose(self, beliefs: Beliefs, state: bytes | None = None) -> Proposal:
+        world, task = beliefs.world, beliefs.task
         measured = bool(world.readings) and world.readings[-1].fit is not None
-        self._read_all |= measured
-        if not self._read_all and (finding := self._check_beliefs(world, predictor)):
-            return finding
-        self._next = np.flatnonzero(world.revealed == UNKNOWN)
-        if len(self._next):
-            return LOOK_MORE
-        return _mend(world) if measured else self._check_readings(world)
-
-    def choose(self, world: WorldModel, predictor: Predictor) -> Variables:
-        return self._next
-
-    def _check_beliefs(self, world: WorldModel, predictor: Predictor) -> Finding | None:
-        beliefs = predictor.beliefs(world, ALL)
-        likeliest = beliefs.argmax(1)
-        risk = predictor.examine(world, Claim(ALL, np.eye(beliefs.shape[1], dtype=bool)[likeliest])).risk
-        if risk > self._strategy.risk:
-            self._next = self._most_uncertain(beliefs)
-            return LOOK_MORE
-        self._next = np.flatnonzero(world.labels != likeliest)  # A reading that surprises the library is repeated.
-        if len(self._next):
-            return LOOK_MORE
-        self._read_all = fault(likeliest, world.task.legend.names) is not None
-        return None if self._read_all else Finding(Verdict.SUFFICIENT, risk=risk, rests_on=ALL)
-
-    def _most_uncertain(self, beliefs: Floats) -> Ints:
-        """A batch takes one sticker from each cubie before it takes a second from any."""
-        spread = entropy(beliefs).sum(1) * self._ties
-        order = np.argsort(-spread, kind="stable")
-        order = order[spread[order] >= spread.max() / 10]
-        first = np.isin(np.arange(len(order)), np.unique(_CUBIE[order], return_index=True)[1])
-        return np.concatenate([order[first], order[~first]])[: self._strategy.batch]
-
-    def _check_readings(self, world: WorldModel) -> Finding:
-        finding = _judge(world, world.revealed)
-        if finding.verdict is Verdict.SUFFICIENT:
-            # It takes three matching misreads to turn one legal cube into another.
-            odds = world.error_rate / 5 / (1 - world.error_rate)
-            risk = 100 * odds ** (3 * int(world.looks.min()))
-            self._next = np.flatnonzero(world.looks == world.looks.min())
-            return LOOK_MORE if risk > self._strategy.budget else Finding(Verdict.SUFFICIENT, "", risk, ALL)
-        centres = world.revealed[CENTRES]
-        suspects = CENTRES[np.bincount(centres)[centres] > 1]
-        if not len(suspects):
-            suspects = np.flatnonzero(cheapest_pieces(-world.evidence) != world.revealed)
-        # Once the suspects have stood up to further looks, any sticker may be to blame, and then the cube itself.
-        enough = 2 + np.ceil(50 * world.error_rate)
-        for stickers in (suspects, ALL):
-            margin = np.diff(np.sort(world.evidence[stickers])[:, -2:]).ravel()
-            self._next = stickers[(world.looks[stickers] < enough) | (margin < 5)]
-            if len(self._next):
-                return LOOK_MORE
-        return finding
+        if beliefs.strategy.risk and not measured and not self._read_all:
+            chances = beliefs.probabilities(ALL)
+            likeliest = chances.argmax(1)
+            unsure = ALL[chances.max(1) < 1 - beliefs.strategy.risk]
+            if beliefs.informative(unsure).any() or not fault(likeliest, task.legend.names):
+                plan = partial(_solve, likeliest, state)
+                return Proposal(plan, Claim.exactly(ALL, likeliest, task), rank=partial(_by_entropy, chances))
+            self._read_all = True
+        beliefs.read(ALL)
+        if measured and self._mended is None:
+            self._mended = _mend(world)
+        elif fault(world.revealed, task.legend.names):
+            # Once the suspects have stood up to further looks, any sticker may be to blame, and then the cube itself.
+            for stickers in (_suspects(world), ALL):
+                beliefs.confirm(stickers, 2 + int(np.ceil(LOOKS_PER_ERROR_RATE * world.error_rate)))
+        return _proposal(world.revealed.copy(), task, state, self._mended or ())
 
 
-def _judge(world: WorldModel, labels: Ints) -> Finding:
-    if found := fault(labels, world.task.legend.names):
-        return Finding(Verdict.NO_PLAN, f"the cube as read cannot be solved: {found}")
-    return Finding(Verdict.SUFFICIENT, rests_on=ALL)
+def _proposal(labels: Ints, task: Task, state: bytes | None, notes: tuple[str, ...] = ()) -> Proposal:
+    claim = Claim.exactly(ALL, labels, task)
+    if found := fault(labels, task.legend.names):
+        return Proposal(None, claim, f"the cube as read cannot be solved: {found}", imputable=False)
+    return Proposal(partial(_solve, labels, state), claim, imputable=False, failure_bound=_undetected, notes=notes)
 
 
-def _mend(world: WorldModel) -> Finding:
-    """Settle measured colours, which another look would not change, by the pieces that a cube must have."""
-    costs = -world.evidence
+def _solve(labels: Ints, state: bytes | None) -> list[str]:
+    return solve(labels if state is None else labels[list(state)])
+
+
+def _undetected(misreads: Floats) -> float:
+    """The chance that misreads made this legal cube of another. That takes three, each to one of five wrong colours."""
+    return NEAR_CUBES * float(np.mean(misreads / 5 / np.maximum(1 - misreads, 1e-9))) ** 3
+
+
+def _by_entropy(chances: Floats, examined: ClaimRisk, gain: Floats) -> Floats:
+    spread = entropy(chances).sum(1)
+    order = np.argsort(-spread, kind="stable")
+    first = order[np.unique(_CUBIE[order], return_index=True)[1]]
+    return spread * np.where(np.isin(ALL, first), 1, SAME_CUBIE)
+
+
+def _suspects(world: WorldModel) -> Ints:
+    """Centres of one colour, or else the stickers that the nearest real pieces would change."""
+    centres = world.revealed[CENTRES]
+    doubled = CENTRES[np.bincount(centres)[centres] > 1]
+    return doubled if len(doubled) else np.flatnonzero(cheapest_pieces(-world.evidence) != world.revealed)
+
+
+def _mend(world: WorldModel) -> tuple[str, ...]:
+    """Settle measured colours, which another look would not change, by the pieces that a cube must have.
+
+    Returns a note for each sticker that this changed.
+    """
+    costs, task, names = -world.evidence, world.task, world.task.legend.names
     pieces, counted = cheapest_pieces(costs), cheapest_counts(costs)
     excess = costs[ALL, pieces] - costs.min(1)
     if costs[ALL, pieces].sum() - costs[ALL, counted].sum() > MISFIT or excess.max() > 4 * MISFIT:
-        found = fault(world.revealed, world.task.legend.names)
-        where = world.task.name(int(excess.argmax()))
-        return Finding(Verdict.UNREADABLE, f"the colours fit no cube: as read, {found}; look at {where} first")
+        found = fault(world.revealed, names)
+        raise Unreadable(f"the colours fit no cube: as read, {found}; look at {task.name(int(excess.argmax()))} first")
     # Near ties are shaken out. They may be settled by legality, but only if it leaves one cube.
     shakes = np.random.default_rng(0).uniform(-TIE, TIE, (SHAKES, *costs.shape))
     near = np.unique([pieces, *(cheapest_pieces(costs + shake) for shake in shakes)], axis=0)
-    legal = [labels for labels in near if not fault(labels, world.task.legend.names)]
-    if not legal:
-        return _judge(world, pieces)
-    if len(legal) > 1:
-        where = world.task.name(int((legal[0] != legal[1]).argmax()))
-        return Finding(Verdict.UNREADABLE, f"the colours fit more than one cube: {where} could be either of two")
-    world.settle(dict(enumerate(legal[0].tolist())))
-    return Finding(Verdict.SUFFICIENT, rests_on=ALL)
+    labels, *others = [labels for labels in near if not fault(labels, names)] or [pieces]
+    if others:
+        where = task.name(int((labels != others[0]).argmax()))
+        raise Unreadable(f"the colours fit more than one cube: {where} could be either of two")
+    notes = tuple(
+        f"{task.name(at)} looks {names[world.revealed[at]]}, but only as {names[labels[at]]} does it fit a cube"
+        for at in np.flatnonzero(labels != world.revealed).tolist()
+    )
+    world.settle(dict(enumerate(labels.tolist())))
+    return notes

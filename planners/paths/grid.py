@@ -1,15 +1,16 @@
-"""Shortest paths over a grid of cells, and the rules of a tile map."""
+"""Shortest paths over a grid of cells."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from pitwi.arrays import Bools, Floats, Ints
 from pitwi.compiled import hot
+from pitwi.task import Task
 
 STEPS = {"left": (0, -1), "down": (1, 0), "right": (0, 1), "up": (-1, 0)}
+NO_PATH = "no path leads from the start to the goal"
 _ACTIONS = {step: action for action, step in STEPS.items()}
 
 
@@ -36,6 +37,13 @@ class Search(NamedTuple):
 def search(weights: Floats, columns: int, source: int, target: int = -1) -> Search:
     """Search breadth first, up to the distance of `target`, over the cells whose weight is above 0."""
     return Search(*_search(weights, columns, source, target))
+
+
+def nearest(weights: Floats, columns: int, source: int, targets: list[int]) -> tuple[Search, int]:
+    """A search that reaches the nearest of the targets if it can, and that target."""
+    found = search(weights, columns, source, targets[0] if len(targets) == 1 else -1)
+    distances = found.distance[targets]
+    return found, targets[int(np.where(distances < 0, len(weights), distances).argmin())]
 
 
 @hot
@@ -102,6 +110,8 @@ def traffic(weights: Floats, columns: int, forward: Search, start: int, goal: in
     return cells, through / np.bincount(layers, through)[layers]
 
 
-def actions(path: Ints, columns: int) -> list[str]:
-    places = [divmod(cell, columns) for cell in path.tolist()]
-    return [_ACTIONS[after[0] - before[0], after[1] - before[1]] for before, after in pairwise(places)]
+def actions(path: Ints, task: Task) -> list[str]:
+    """The steps along a path of variables."""
+    rows, columns = np.divmod(path[:: task.stride], task.shape[1])
+    steps = zip(np.sign(np.diff(rows)).tolist(), np.sign(np.diff(columns)).tolist(), strict=True)
+    return [_ACTIONS[step] for step in steps]

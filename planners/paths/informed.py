@@ -1,135 +1,105 @@
-"""Our checker and controller for shortest paths: look where it tells most, and stop at the accepted risk."""
+"""Our planner for shortest paths: the likeliest one, and the few blocks that prove it shortest."""
+
+from functools import partial
 
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Floats, Ints, entropy
-from pitwi.domain import Strategy
-from pitwi.planners.paths.ends import Ends
-from pitwi.planners.paths.grid import Terrain, actions, path_to, search, traffic
-from pitwi.planners.paths.lazysp import NO_PATH
-from pitwi.protocols import LOOK_MORE, Claim, ClaimRisk, Finding, Predictor, Variables, Verdict
+from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, entropy
+from pitwi.beliefs import CELLS_PER_LOOK, Beliefs
+from pitwi.planners.paths.ends import Ends, blocked_end, find_ends
+from pitwi.planners.paths.grid import NO_PATH, Terrain, actions, nearest, path_to, traffic
+from pitwi.protocols import Claim, ClaimRisk, Strategy
 from pitwi.task import Task
-from pitwi.world import WorldModel
+from pitwi.verifier import Proposal
 
 BLOCKED = 0.02  # A cell less likely than this to be passable is planned around.
 CERTAIN = 1e-7  # A block with less doubt than this needs no further proof.
-DETOUR = 0.2  # nats: how much more a look must tell than one that is needed anyway, to be worth its own reveal
-CELLS_A_LOOK = 1024  # On larger maps each search is followed by several looks, so that time stays in proportion.
-MAX_PRUNED = 32
+UNREAD_WEIGHT = 0.9  # Where the whole path must be read, this favours the one with least left to read.
+DOUBT_COST = 1000  # In a proof, an imputed block with a doubt of 0.001 costs as much as two sure ones.
+MAX_PRUNED = 32  # Each cell of a proof takes a search to prune, so longer proofs stay as they are.
 
 
 class InformedPath:
-    """Checker, controller and planner.
+    """Proposes the likeliest of the shortest paths that avoid all nearly certain blocks.
 
-    The candidate is the likeliest of the shortest paths that avoid all nearly certain blocks. It rests on a
-    claim: its cells are passable, and so are not the blocks that rule out every shorter path (its *proof*).
-    Looking stops once the claim holds within the risk or, at risk 0, once all of it has been revealed.
+    Its claim is that its cells are passable. Its proof is that the blocks which rule out every shorter path are not.
     """
 
+    optimal = True
+
     def __init__(self, task: Task, terrain: Terrain, strategy: Strategy) -> None:
-        self._strategy, self._passable, self._columns = strategy, terrain.passable, task.shape[1]
-        self._ends = Ends(task, terrain, strategy.budget / 10)
+        self._terrain, self._columns = terrain, task.shape[1]
         self._cells = np.arange(len(task))
         self._ties = strategy.tie_breaks(len(task))
-        self._looks = strategy.batch * -(-len(task) // (CELLS_A_LOOK * strategy.batch))
         self._prior = np.ones(len(task.legend))
         self._prior[[label for label in (terrain.start, terrain.goal) if label is not None]] = 1 / len(task)
-        self._path: Ints | None = None
-        self._proof: tuple[int, Ints] | None = None
-        self._next: Variables | None = None
+        self._proofs: dict[tuple[int, ...], Ints] = {}
+        self._round: tuple[Beliefs, Floats, Floats] | None = None
 
-    def check(self, world: WorldModel, predictor: Predictor) -> Finding:
-        self._next = None
-        if finding := self._ends.check(world):
-            return finding
-        start, goal = self._ends.cells
-        clear = predictor.beliefs(world, self._cells) @ self._passable
-        clear[self._ends.cells] = 1
-        weights = np.where(clear < BLOCKED, 0.0, clear * self._ties)
-        if not self._strategy.risk:  # Of equally likely paths, the one with least left to read.
-            weights[world.revealed == UNKNOWN] *= 0.9
-        found = search(weights, self._columns, start, goal)
-        self._path = path_to(found, goal)
-        inner = np.zeros(0, int) if self._path is None else self._path[1:-1]
+    def propose(self, beliefs: Beliefs, state: int | None = None) -> Proposal:
+        start, goals = find_ends(beliefs, self._terrain)
+        if refusal := blocked_end(beliefs, self._terrain):
+            return refusal
+        clear, weights = self._weigh(beliefs, [start, *goals])
+        ends = Ends(start if state is None else state, goals)
+        found, goal = nearest(weights, self._columns, *ends)
+        path = path_to(found, goal)
 
-        claim = self._claim(inner, np.zeros(0, int))
-        doubt = predictor.examine(world, claim)
-        owed, risk = self._owed(world, claim, doubt)
-        proved = (risk <= self._strategy.budget and not owed.any()) or (self._looks > 1 and doubt.risk < 0.9)
-        if proved:
-            claim = self._claim(inner, self._prove(world, clear, weights == 0, int(found.distance[goal])))
-            doubt = predictor.examine(world, claim)
-            owed, risk = self._owed(world, claim, doubt)
-        if risk <= self._strategy.budget and not owed.any():
-            if self._path is None:
-                return Finding(Verdict.NO_PLAN, NO_PATH, risk, claim.variables)
-            return Finding(Verdict.SUFFICIENT, "", risk, claim.variables)
+        def rank(examined: ClaimRisk, gain: Floats) -> Floats:
+            """While the path is a long shot, what many of the shortest paths cross matters whichever wins."""
+            if path is not None and examined.risk > 0.5:
+                cells, shares = traffic(weights, self._columns, found, ends.start, goal)
+                spread, stakes = entropy(clear) + entropy(1 - clear), np.zeros(len(clear))
+                stakes[cells] = shares * spread[cells]
+                imputing = beliefs.strategy.risk
+                gain += beliefs.predictor.propagate_relevance(beliefs.world, stakes) * spread if imputing else stakes
+            gain[[start, *goals]] = 0
+            return gain
 
-        worth = np.zeros(len(weights))
-        worth[doubt.variables] = doubt.information_gain
-        if self._path is not None and doubt.risk > 0.5:
-            # While the candidate is a long shot, what many of the shortest paths cross matters whichever wins.
-            cells, shares = traffic(weights, self._columns, found, start, goal)
-            spread, stakes = entropy(clear) + entropy(1 - clear), np.zeros(len(clear))
-            stakes[cells] = shares * spread[cells]
-            worth += predictor.propagate_relevance(world, stakes) * spread if self._strategy.risk else stakes
-        self._next = self._best_looks(world, worth * self._ties, claim.variables, owed)
-        return LOOK_MORE
+        return Proposal(
+            None if path is None else partial(actions, path, beliefs.task),
+            self._claim(self._cells[:0] if path is None else path[1:-1], passable=True),
+            NO_PATH,
+            lambda: self._claim(self._prove(beliefs, ends, clear, weights == 0, int(found.distance[goal])), False),
+            rank,
+            prior=self._prior,
+            ends=(start, goal),
+        )
 
-    def choose(self, world: WorldModel, predictor: Predictor) -> Variables:
-        return self._ends.choose(world, self._looks) if self._next is None else self._next
+    def _weigh(self, beliefs: Beliefs, ends: list[int]) -> tuple[Floats, Floats]:
+        """(cells,) twice: the chance that each is passable, and its weight in the search. Once for each round."""
+        if self._round is None or self._round[0] is not beliefs:
+            clear = beliefs.probabilities(self._cells) @ self._terrain.passable
+            clear[ends] = 1
+            weights = np.where(clear < BLOCKED, 0.0, clear * self._ties)
+            if not beliefs.strategy.risk:
+                weights[beliefs.world.revealed == UNKNOWN] *= UNREAD_WEIGHT
+            self._round = beliefs, clear, weights
+        return self._round[1:]
 
-    def plan(self, world: WorldModel) -> list[str]:
-        assert self._path is not None
-        return actions(self._path, self._columns)
+    def _claim(self, cells: Ints, passable: bool) -> Claim:
+        return Claim(cells, (self._terrain.passable == passable)[None].repeat(len(cells), 0))
 
-    def _claim(self, passable: Ints, blocked: Ints) -> Claim:
-        variables = np.concatenate([passable, blocked])
-        return Claim(variables, (np.arange(len(variables)) < len(passable))[:, None] == self._passable)
-
-    def _owed(self, world: WorldModel, claim: Claim, doubt: ClaimRisk) -> tuple[Floats, float]:
-        """How much each claimed cell needs a look whatever the library says, and the claim's risk."""
-        read = world.revealed[claim.variables]
-        against = (read != UNKNOWN) & ~claim.allowed[np.arange(len(read)), read]
-        if self._strategy.risk:
-            return against.astype(float), doubt.risk
-        wrong = (world.posterior(claim.variables, self._prior) * ~claim.allowed).sum(1)
-        wrong[(read == UNKNOWN) | against] = 1
-        risk = float(wrong.sum())
-        return wrong * (risk > self._strategy.budget) * (wrong * len(wrong) > self._strategy.budget), risk
-
-    def _best_looks(self, world: WorldModel, worth: Floats, claimed: Ints, owed: Floats) -> Ints:
-        if self._strategy.risk:
-            worth[claimed] += owed
-            worth[self._ends.cells] = 0
-            least = worth.max() * 0.1
-        else:
-            worth[claimed] += np.where(owed > 0, DETOUR * (1 + owed), 0)
-            worth[self._ends.cells] = 0
-            least = DETOUR
-        useful = np.flatnonzero(worth >= least)
-        return useful[np.argsort(-worth[useful], kind="stable")[: self._looks]]
-
-    def _prove(self, world: WorldModel, clear: Floats, blocked: np.ndarray, length: int) -> Ints:
+    def _prove(self, beliefs: Beliefs, ends: Ends, clear: Floats, blocked: Bools, length: int) -> Ints:
         """Few blocked cells that, with the certain ones, leave no path shorter than `length` (-1: none at all)."""
-        if self._proof and self._proof[0] == length and blocked[self._proof[1]].all():
-            return self._proof[1]
-        start, goal = self._ends.cells
-        certain = blocked & (clear < CERTAIN) & (world.revealed != UNKNOWN) & ~self._passable[world.revealed]
+        key, world = (length, ends.start, *ends.goals), beliefs.world
+        if key in self._proofs and blocked[self._proofs[key]].all():
+            return self._proofs[key]
+        read = world.revealed != UNKNOWN
+        certain = blocked & (clear < CERTAIN) & read & ~self._terrain.passable[world.revealed]
         weights = (~certain).astype(float)
-        cost = np.where(world.revealed == UNKNOWN, 1.0 if self._strategy.risk == 0 else 1 + 1000 * clear, 0.5)
-        proof: list[int] = []
-        while (found := search(weights, self._columns, start, goal)).distance[goal] != length:
-            cells, shares = traffic(weights, self._columns, found, start, goal)
+        cost = np.where(read, 0.5, 1 + DOUBT_COST * clear if beliefs.strategy.risk else 1.0)
+        proof: list[Ints] = []
+        while (shortest := nearest(weights, self._columns, *ends))[0].distance[shortest[1]] != length:
+            cells, shares = traffic(weights, self._columns, shortest[0], ends.start, shortest[1])
             shares, cells = (shares / cost[cells])[blocked[cells]], cells[blocked[cells]]
-            chosen = cells[np.argsort(-shares, kind="stable")[: -(-len(weights) // CELLS_A_LOOK)]]
-            weights[chosen] = 0
-            proof += chosen.tolist()
-        for cell in proof[:] if len(proof) <= MAX_PRUNED else []:
-            weights[cell] = 1
-            if search(weights, self._columns, start, goal).distance[goal] == length:
-                proof.remove(cell)
-            else:
-                weights[cell] = 0
-        self._proof = length, np.concatenate([np.array(proof, int), np.flatnonzero(certain)])
-        return self._proof[1]
+            for cell in beliefs.distinct(cells[np.argsort(-shares, kind="stable")])[: -(-len(cost) // CELLS_PER_LOOK)]:
+                alike = np.union1d(world.members(cell), cell)  # They cost no further look.
+                proof.append(alike[blocked[alike]])
+                weights[proof[-1]] = 0
+        for cells in proof if len(proof) <= MAX_PRUNED else []:
+            weights[cells] = 1
+            found, goal = nearest(weights, self._columns, *ends)
+            weights[cells] = found.distance[goal] == length
+        self._proofs = dict(list(self._proofs.items())[-1:]) | {key: np.flatnonzero(weights == 0)}  # A check needs two.
+        return self._proofs[key]

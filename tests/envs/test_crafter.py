@@ -109,7 +109,7 @@ def test_a_users_picture_is_solved_at_any_scale_and_facing(facing, side):
     picture = Image.fromarray(render(grid, start, facing)).resize((23 * side, 24 * side), Image.Resampling.BILINEAR)
     result = Agent("crafter").solve(picture)
     assert replay(grid, start, result.plan) is None
-    assert result.world.readings[0].variable == 12 * 23 + 11
+    assert result.start == start
     walked = Agent("crafter").domain.trace(result.world, result.plan)
     assert walked[0] == 12 * 23 + 12 and set(np.abs(np.diff(walked))) <= {1, 23}
 

@@ -55,7 +55,7 @@ def test_a_lake_without_a_way_has_no_repair():
 
 def test_a_right_plan_costs_only_its_own_cells():
     rows = ["S" + "F" * 7, *["F" * 8] * 6, "F" * 7 + "G"]
-    assert check(rows, "D7 R7").reveals == 15
+    assert check(rows, "D7 R7", appearance=False).reveals == 15
 
 
 def test_an_unreadable_cell_is_named_only_if_it_matters():

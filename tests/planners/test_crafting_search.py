@@ -96,7 +96,7 @@ def test_the_papers_controller_fails_with_a_reason_under_misreads():
 
 
 def test_batches_cut_the_calls():
-    for result, why in play(Agent("crafter", batch=16), 4):
+    for result, why in play(Agent("crafter", batch=16, appearance=False), 4):
         assert why is None and result.calls < result.reveals / 6
 
 

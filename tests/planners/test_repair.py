@@ -23,22 +23,22 @@ def test_plans_are_as_short_as_breadth_first_search_finds(name):
     mechanics, origin = WORLDS[name]
     graph, fringe = nx.Graph(), [origin]
     for state in fringe:
-        for move in mechanics.moves(state):
+        for move in mechanics.actions(state):
             after, fault = mechanics.step(state, move)
             assert not fault and mechanics.step(after, move.reverse()) == (state, "")
             fringe += [after] * (after not in graph)
             graph.add_edge(state, after)
     rng = Random(100)
     for goal in rng.sample(fringe, 3):
-        far, quest = nx.shortest_path_length(graph, goal), SearchProblem(mechanics, goal)
-        assert all(mechanics.estimate(state, goal) <= far[state] for state in fringe)
+        far, search = nx.shortest_path_length(graph, goal), SearchProblem(mechanics.between(origin, goal))
+        assert all(search.rules.heuristic(state) <= far[state] for state in fringe)
         for start in rng.sample(fringe, 4):
-            ruling = judge(quest, start, plan := quest.plan(start))
+            ruling = judge(search, start, plan := search.plan(start))
             assert (len(plan), ruling.wrong, ruling.reaches_goal) == (far[start], None, True)
 
 
 def test_an_illegal_step_must_be_reversed_first():
     move, start = blocks.Move, ((0,), (1,), ())
-    quest, done = SearchProblem(blocks.Blocks(), ((), (1,), (0,))), [move(0, 0, 5)]
+    search, done = SearchProblem(blocks.Blocks(start, ((), (1,), (0,)))), [move(0, 0, 5)]
     options = [[move(0, 0, 2)], [move(0, 5, 2)], [move(0, 5, 0), move(0, 0, 1)], [move(0, 5, 0), move(0, 0, 2)]]
-    assert completions(quest, start, done, judge(quest, start, done), options, cut=False) == [3]
+    assert completions(search, start, done, judge(search, start, done), options, cut=False) == [3]

@@ -24,11 +24,11 @@ def test_an_agent_carries_on_exactly_from_its_dump(domain, method):
 
 @pytest.mark.parametrize("method", ["paper", "frugal"])
 def test_a_saved_library_spares_reveals_and_stays_as_it_is_when_frozen(tmp_path, method):
-    teacher = Agent("frozenlake", method=method)
+    teacher = Agent("frozenlake", method=method, appearance=False)
     play(teacher, 21)
     teacher.save(tmp_path / "before.json")
-    frozen = Agent("frozenlake", method=method, library=tmp_path / "before.json", learn=False)
-    fresh = Agent("frozenlake", method=method, learn=False)
+    frozen = Agent("frozenlake", method=method, library=tmp_path / "before.json", learn=False, appearance=False)
+    fresh = Agent("frozenlake", method=method, learn=False, appearance=False)
     assert mean_reveals(play(frozen, 6, seed=101)) < 0.7 * mean_reveals(play(fresh, 6, seed=101))
     frozen.save(tmp_path / "after.json")
     assert (tmp_path / "after.json").read_text() == (tmp_path / "before.json").read_text()
@@ -94,7 +94,7 @@ def test_a_controller_that_gets_nowhere_ends_the_episode():
         def choose(self, world, predictor):
             return [1]
 
-    result = Agent("frozenlake", controller=Stubborn()).solve(lake_scene(["SFFFG"]))
+    result = Agent("frozenlake", controller=Stubborn(), appearance=False).solve(lake_scene(["SFFFG"]))
     assert result.plan is None
     assert "did not settle" in result.reason
 

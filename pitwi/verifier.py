@@ -1,0 +1,210 @@
+"""The one verifier: it weighs the claim that a plan rests on, and chooses looks until that is within the risk."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from pitwi.arrays import UNKNOWN, Floats, Ints
+from pitwi.beliefs import Beliefs, NeedLooks, Unreadable
+from pitwi.protocols import Claim, ClaimRisk, Finding, Parts, Predictor, Strategy, Variables, Verdict
+from pitwi.world import WorldModel
+
+DETOUR = 0.2  # nats: how much more a look must tell than one that is needed anyway, to be worth its own reveal
+MIN_GAIN_SHARE = 0.1  # A batch is not filled with looks that tell less than this share of what its best one tells.
+LONG_SHOT = 0.9  # Where a round has room for several looks, the proof gets its share once the risk is below this.
+MAX_KINDS = 24  # A picture with at most this many groups of look-alikes is read whole, which misses no second object.
+MIN_REPEATS = 4  # That is, if its groups have this many members on average.
+MAX_DOUBTFUL = 20  # variables that an uncertain result names
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A plan for the likeliest world, or the conclusion that there is none, with the claim that it rests on."""
+
+    plan: list[str] | Callable[[], list[str]] | None
+    """The actions, or a function that makes them, where that is costly. `None` if there is no plan."""
+    claim: Claim
+    reason: str = ""
+    """Why there is no plan."""
+    proof: Callable[[], Claim] | None = None
+    """The claim that rules out every shorter plan. It is asked for once `claim` holds."""
+    rank: Callable[[ClaimRisk, Floats], Floats] | None = None
+    """A better order of looks: from the claim's risk and each variable's information gain, to each one's score."""
+    imputable: bool = True
+    """If false, the whole claim is revealed whatever the accepted risk."""
+    prior: Floats | float = 1.0
+    """(labels,): how common each label is, for weighing readings without the library."""
+    failure_bound: Callable[[Floats], float] = np.sum
+    """The claim's risk from each variable's chance of a misread. Rules that expose single misreads make it smaller."""
+    ends: tuple[int | None, int | None] = (None, None)
+    """The variables of the start and the goal."""
+    notes: tuple[str, ...] = ()
+    """What the user should know of this answer."""
+
+    def steps(self) -> list[str] | None:
+        return self.plan() if callable(self.plan) else self.plan
+
+
+class ClaimPlanner(Protocol):
+    """A planner that leaves risk, second looks and batches to the verifier."""
+
+    optimal: bool
+    """Its plans are shortest, so `pitwi check` can tell a wasteful step."""
+
+    def propose(self, beliefs: Beliefs, state: Any = None) -> Proposal:
+        """Plan from a state of the domain's rules, or from the start. May raise `NeedLooks` or `Unreadable`."""
+
+
+class _Assessment(NamedTuple):
+    risk: float
+    owed: Floats
+    """(claimed variables,): above 0 where a look is needed whatever the library says, and higher where it is urgent."""
+    wrong: Floats
+    """(claimed variables,): the chance that each breaks the claim."""
+
+
+class Verifier:
+    """The checker, controller and planner of the loop, for any `ClaimPlanner`.
+
+    With an informed strategy it weighs readings as evidence. At a risk above 0 the predictor's joint estimate decides.
+    At risk 0 every claimed variable is revealed, and only the readings count. Otherwise it does as the paper does: it
+    reveals the first claimed variable that is neither revealed nor imputed, and trusts each reading.
+    """
+
+    def __init__(self, planner: ClaimPlanner, strategy: Strategy) -> None:
+        self.planner, self._strategy = planner, strategy
+        self._next: Variables = ()
+        self._ties: Floats | None = None
+        self._proposal: Proposal | None = None
+
+    @property
+    def parts(self) -> Parts:
+        return Parts(self, self, self)
+
+    def check(self, world: WorldModel, predictor: Predictor) -> Finding:
+        beliefs = Beliefs(world, predictor, self._strategy)
+        try:
+            if not self._strategy.informed:
+                return self._trust(world, self.planner.propose(beliefs))
+            if self._ties is None:
+                self._ties = self._strategy.tie_breaks(len(world.task))
+                _read_few_kinds(beliefs)
+            return self._verify(beliefs, self.planner.propose(beliefs))
+        except NeedLooks as need:
+            self._next = need.variables
+            return Finding(Verdict.LOOK_MORE, candidates=need.candidates)
+        except Unreadable as error:
+            return Finding(Verdict.UNREADABLE, str(error))
+
+    def choose(self, world: WorldModel, predictor: Predictor) -> Variables:
+        return self._next
+
+    def plan(self, world: WorldModel) -> list[str] | None:
+        assert self._proposal is not None
+        return self._proposal.steps()
+
+    def _trust(self, world: WorldModel, proposal: Proposal) -> Finding:
+        claimed = proposal.claim.variables
+        if len(unknown := claimed[world.labels[claimed] == UNKNOWN]):
+            raise NeedLooks(unknown[:1], unknown)
+        return self._conclude(proposal, claimed, None)
+
+    def _verify(self, beliefs: Beliefs, proposal: Proposal) -> Finding:
+        world, claim, proof = beliefs.world, proposal.claim, proposal.proof
+        budget = max(self._strategy.budget - sum(beliefs.risks.values()), self._strategy.budget / 2)
+        joint = bool(self._strategy.risk) and proposal.imputable
+        while True:
+            examined = beliefs.predictor.examine(world, claim) if joint else None
+            found = _weigh_jointly(beliefs, claim, examined) if examined else _weigh(beliefs, claim, proposal, budget)
+            looks: Variables = ()
+            if found.risk > budget or found.owed.any():
+                unread = (world.revealed[claim.variables] == UNKNOWN).any()
+                if not examined and not unread:  # Second looks are all needed, whatever each shows.
+                    looks = beliefs.distinct(claim.variables[found.owed > 0])
+                else:
+                    examined = examined or beliefs.predictor.examine(world, claim)
+                    if not (proof and beliefs.room > 1 and examined.risk < LONG_SHOT):
+                        looks = self._best_looks(beliefs, proposal, claim, found, examined, joint)
+            if len(looks):
+                raise NeedLooks(looks[: beliefs.room] if examined else looks, looks)
+            if not proof:
+                break
+            claim, proof = claim & proof(), None
+
+        risk = min(found.risk + sum(beliefs.risks.values()), 1.0)
+        if risk <= self._strategy.budget:
+            return self._conclude(proposal, claim.variables, risk)
+        doubts = dict(zip(claim.variables.tolist(), found.wrong.tolist(), strict=True)) | beliefs.risks
+        worst = sorted(doubts, key=doubts.__getitem__, reverse=True)[:MAX_DOUBTFUL]
+        return self._conclude(proposal, claim.variables, risk, [v for v in worst if doubts[v] * MAX_DOUBTFUL > budget])
+
+    def _best_looks(
+        self, beliefs: Beliefs, proposal: Proposal, claim: Claim, found: _Assessment, examined: ClaimRisk, joint: bool
+    ) -> Ints:
+        """The looks that tell most about the claim, best first. Empty if none would help."""
+        assert self._ties is not None
+        scores = np.zeros(len(beliefs.task))
+        scores[examined.variables] = examined.information_gain
+        scores = (proposal.rank(examined, scores) if proposal.rank else scores) * self._ties
+        scores[claim.variables] += found.owed if joint else np.where(found.owed > 0, DETOUR * (1 + found.owed), 0)
+        useful = np.flatnonzero(scores > 0)
+        useful = useful[beliefs.informative(useful)]
+        useful = useful[scores[useful] >= (scores[useful].max(initial=0) * MIN_GAIN_SHARE if joint else DETOUR)]
+        return beliefs.distinct(useful[np.argsort(-scores[useful], kind="stable")])
+
+    def _conclude(
+        self, proposal: Proposal, claimed: Ints, risk: float | None, doubtful: list[int] | None = None
+    ) -> Finding:
+        self._proposal = proposal
+        verdict = Verdict.NO_PLAN if proposal.plan is None else Verdict.SUFFICIENT
+        return Finding(
+            verdict if doubtful is None else Verdict.UNCERTAIN,
+            proposal.reason if proposal.plan is None else "",
+            risk,
+            claimed,
+            doubtful=doubtful or (),
+            ends=proposal.ends,
+            notes=proposal.notes,
+        )
+
+
+def _read_few_kinds(beliefs: Beliefs) -> None:
+    sizes, world = beliefs.group_sizes, beliefs.world
+    if len(sizes) <= min(MAX_KINDS, len(beliefs.task) / MIN_REPEATS):
+        unread = beliefs.distinct(np.flatnonzero(world.revealed == UNKNOWN))
+        if len(unread):
+            raise NeedLooks(unread[np.argsort(sizes[world.groups[unread]], kind="stable")])
+
+
+def _weigh(beliefs: Beliefs, claim: Claim, proposal: Proposal, budget: float) -> _Assessment:
+    """Judge a claim by its readings alone. Look-alikes are misread together, so their risk counts once."""
+    world, variables = beliefs.world, claim.variables
+    wrong = (world.posterior(variables, proposal.prior) * ~claim.allowed).sum(1)
+    wrong[(world.revealed[variables] == UNKNOWN) | claim.denies(world.revealed)] = 1
+    order = np.argsort(-wrong, kind="stable")
+    order = order[np.isin(variables[order], beliefs.distinct(variables[order]))][::-1]
+    risk = float(proposal.failure_bound(wrong[order]))
+    owed = np.zeros(len(wrong))
+    if risk > budget:  # The surest variables are left alone, as far as they fit the budget together.
+        over = (np.cumsum(wrong[order]) > budget) & beliefs.informative(variables[order])
+        owed[order[over]] = wrong[order[over]]
+    return _Assessment(risk, np.maximum(owed, _unconfirmed(beliefs, variables)), wrong)
+
+
+def _weigh_jointly(beliefs: Beliefs, claim: Claim, examined: ClaimRisk) -> _Assessment:
+    """Judge a claim by the predictor. A reading that it would overrule, or a crop that fitted no label, is repeated."""
+    world, variables = beliefs.world, claim.variables
+    unreadable = (world.revealed[variables] == UNKNOWN) & (beliefs.group_looks(variables) > 0)
+    owed = (claim.denies(world.revealed) | unreadable) & beliefs.informative(variables)
+    wrong = (beliefs.probabilities(variables) * ~claim.allowed).sum(1)
+    return _Assessment(examined.risk, np.maximum(owed, _unconfirmed(beliefs, variables)), wrong)
+
+
+def _unconfirmed(beliefs: Beliefs, variables: Ints) -> Floats:
+    """(variables,): 1 where a single reading stands for several look-alikes, and else 0."""
+    if len(beliefs.group_sizes) == len(beliefs.task):
+        return np.zeros(len(variables))
+    shared = beliefs.group_sizes[beliefs.world.groups[variables]] > 1
+    return (shared & (beliefs.group_looks(variables) == 1) & beliefs.informative(variables)).astype(float)
