@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pitwi.errors import PitwiError
-from pitwi.experiments.answers import bill, billing, count, paid
+from pitwi.experiments.answers import bill, billing, count, doubt, paid
 from pitwi.experiments.picture_flags import add_picture_flags, agent_settings, hints, is_baseline, make_agent, worlds
 from pitwi.validation.plan_text import MAX_CHARACTERS
 
@@ -55,4 +55,6 @@ def _in_words(report: PlanReport) -> str:
     lines = [report.reason or f"the plan is legal and reaches the goal in {count(length, 'step')}"]
     if report.repair is not None and report.reason:
         lines.append(f"repair from step {report.first_wrong_step or length + 1}: {' '.join(report.repair) or '(stop)'}")
-    return "\n".join(lines)
+    if report.status == "uncertain":
+        lines[0] = f"uncertain (risk {report.risk:.2g}), most likely: {lines[0]}"
+    return "\n".join([*lines, *doubt(report.doubtful), *report.notes])

@@ -94,7 +94,7 @@ def _drawings(flags: Namespace, pictures: int, agent: Agent) -> Sequence[Path | 
         return [None] * pictures
     from pitwi.experiments.drawings import drawing_paths
 
-    inputs = (*flags.images, flags.library, *getattr(agent.domain, "files", ()))
+    inputs = (*flags.images, flags.library, *agent.domain.files)
     return drawing_paths(flags.draw, pictures, [Path(name) for name in inputs if name])
 
 
@@ -113,10 +113,10 @@ def _solve(agent: Agent, picture: str | list[str], flags: Namespace) -> tuple[Re
         "reason": result.reason,
         "risk": result.risk,
         "grid": list(task.shape),
-        "start": None,
-        "goal": None,
-        "doubtful": [],
-        "notes": [],
+        "start": result.start,
+        "goal": result.goal,
+        "doubtful": [task.name(variable) for variable in result.doubtful],
+        "notes": list(result.notes),
     }
     if _met_unknown_sprite(result) and not agent.uses_model:
         answer["reason"] = f"{result.reason}; for other sprites than the domain's, `pitwi legend` starts a domain file"
@@ -152,7 +152,7 @@ def _headline(answer: dict[str, Any]) -> str:
     if status == "uncertain" and answer["risk"] is not None:
         status += f" (risk {answer['risk']:.2g})"
     if plan is None:
-        return f"{status}: {answer['reason']}"
+        return f"{status}{', most likely no plan' * (status != 'no_plan')}: {answer['reason']}"
     length, steps = count(len(plan), "step"), " ".join(plan) or "nothing to do"
     return f"solved in {length}: {steps}" if status == "solved" else f"{status}, likeliest plan in {length}: {steps}"
 

@@ -51,7 +51,7 @@ def load_library(path: Path, library: Library, domain: Domain, predictor: str) -
 
 def _sprites(domain: Domain) -> dict[str, list[str]]:
     """Digest the examples of a domain file. Its names tell little: `pitwi legend` gives every game the same ones."""
-    labels = domain.legend.labels if getattr(domain, "files", ()) else ()
+    labels = domain.legend.labels if domain.files else ()
     return {
         label.name: [hashlib.sha256(example.tobytes()).hexdigest()[:8] for example in label.examples]
         for label in labels

@@ -61,14 +61,29 @@ def test_given_ends(pitwi):
     _, (answer,), _ = pitwi(
         "solve", "map.png", "--domain=world.yaml", "--start=2,0", "--goal=0,1", "--grid=5x6", "--json"
     )
-    assert answer["plan"] == ["up", "up", "right"]
+    assert (answer["plan"], answer["start"], answer["goal"]) == (["up", "up", "right"], [2, 0], [0, 1])
+
+
+def test_an_uncertain_plan_is_shown_with_its_doubts(pitwi, tmp_path):
+    flags = ("map.png", "--domain=world.yaml", "--set=reader.misread=0.1", "--set=tolerance=1e-300")
+    status, (answer,), _ = pitwi("solve", *flags, "--json")
+    assert (status, answer["status"], answer["start"], answer["goal"]) == (1, "uncertain", [0, 0], [3, 5])
+    assert is_best(ROWS, answer["plan"]) and answer["risk"] > 0
+    status, out, _ = pitwi("solve", *flags)
+    assert status == 1 and re.match(
+        rf"uncertain \(risk .+\), likeliest plan in 8 steps: {' '.join(answer['plan'])}\n", out
+    )
+    assert f"\nin doubt: {answer['doubtful'][0]}" in out
+    (tmp_path / "plan.txt").write_text(" ".join(answer["plan"]))
+    status, out, _ = pitwi("check", *flags, "--plan=plan.txt")
+    assert status == 1 and re.match(r"uncertain \(risk .+\), most likely: the plan is legal.*\nin doubt: the cell", out)
 
 
 def test_a_library_is_shared_kept_and_outlives_a_bad_picture(pitwi, tmp_path):
     names = [f"{episode}.png" for episode in range(14)]
     for episode, name in enumerate(names):
         Image.fromarray(LakeBenchmark().instance(100, episode).scene.image).save(name)
-    flags = ("--domain", "frozenlake", "--method", "frugal", "--json")
+    flags = ("--domain", "frozenlake", "--method", "frugal", "--set", "appearance=false", "--json")
     status, answers, err = pitwi("solve", *names[:-1], "gone.png", *flags, "--library", "new/lakes.json")
     assert (status, [answer["status"] for answer in answers]) == (1, ["solved"] * 13 + ["unreadable"])
     assert "gone.png" in err
@@ -122,7 +137,18 @@ def test_a_model_reads_the_cells(pitwi, monkeypatch):
         flags = ("--model", "fake", "--base-url", server.settings()["base_url"])
         _, (answer,), _ = pitwi("solve", "map.png", "--domain", "world.yaml", "--json", *flags)
     assert is_best(ROWS, answer["plan"])
-    assert answer["paid_calls"] == len(server.requests) > 0
+    assert answer["paid_calls"] == len(server.requests) > answer["legend_test"]["paid_calls"] > 0
+
+
+@pytest.mark.parametrize("command", [("solve",), ("check", "--plan=plan.txt")])
+def test_what_was_paid_is_said_when_a_cap_ends_the_command(pitwi, tmp_path, command):
+    (tmp_path / "plan.txt").write_text("right right")
+    with FakeServer(Looker(legend_of(DRAWN))) as server:
+        sets = [
+            f"--set={word}" for word in (*server.overrides(), "reader=vlm", "model.cache=false", "model.max_calls=6")
+        ]
+        status, _, err = pitwi(*command, "map.png", "--domain=world.yaml", *sets, "--set=legend_test.readings=4")
+    assert status == 1 and "cost: 6 paid calls" in err and "the legend test took 4" in err
 
 
 @pytest.mark.parametrize("edit", [lambda image: image, lambda image: jpeg(framed(scaled(image, 1.3)))])

@@ -44,7 +44,7 @@ def test_a_library_still_saves_reveals(stored, name):
     benchmark = plugins.build("benchmark", domain)
 
     def reveals(library):
-        agent = Agent(benchmark.domain(), method=method, library=library, learn=False)
+        agent = Agent(benchmark.domain(), method=method, library=library, learn=False, appearance=False)
         return sum(agent.solve(benchmark.instance(0, episode).scene).reveals for episode in range(3))
 
     assert reveals(stored / "runs" / name / "library.json") < reveals(None)
