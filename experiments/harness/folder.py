@@ -19,6 +19,7 @@ from pitwi.errors import PitwiError
 from pitwi.storage import DRAFT_SUFFIX, read_json, write_atomically, write_json
 
 VERSION = 1
+LATER_VERSIONS = {"checkpoint": 2}  # of the formats that have changed; their earlier versions are still read
 RECORD, EPISODES, SUMMARY, CHECKPOINT = "run.json", "episodes.jsonl", "summary.json", "checkpoint.json"
 LIBRARY, SWEEP, LOCK = "library.json", "sweep.json", ".pitwi.lock"
 
@@ -27,11 +28,11 @@ Row = dict[str, Any]
 
 def stamped(kind: str, content: Mapping[str, Any]) -> dict[str, Any]:
     """The content of a file, headed by its format and version."""
-    return {"format": f"pitwi-{kind}", "version": VERSION, **content}
+    return {"format": f"pitwi-{kind}", "version": LATER_VERSIONS.get(kind, VERSION), **content}
 
 
 def read(path: Path, kind: str) -> dict[str, Any]:
-    return read_json(path, f"pitwi-{kind}", VERSION)
+    return read_json(path, f"pitwi-{kind}", LATER_VERSIONS.get(kind, VERSION))
 
 
 def flatten(settings: Mapping[str, Any], under: str = "") -> dict[str, Any]:
