@@ -8,14 +8,14 @@ _ENDINGS = {"": "", "2": "2", "2'": "2"} | dict.fromkeys(("'", "-", "i", "-1", "
 _MODIFIERS = {
     ("clockwise", "cw"): {"": "", "2": "2"},
     ("counterclockwise", "counter-clockwise", "counter clockwise", "ccw"): {"": "'", "'": "'", "2": "2"},
-    ("anticlockwise", "anti-clockwise", "prime"): {"": "'", "'": "'", "2": "2"},
+    ("anticlockwise", "anti-clockwise", "anti clockwise", "prime"): {"": "'", "'": "'", "2": "2"},
     ("inverse", "inverted"): {"": "'"},
     ("90 degrees", "90\u00b0", "quarter turn"): {"": "", "'": "'"},
     ("180", "180 degrees", "180\u00b0", "half turn", "double turn"): {"": "2", "2": "2"},
 }
 
 NOTATION = Notation(
-    words={f"{name} face": face for face, names in _FACES.items() for name in names.split()}
+    words={f"{name} face": face for face, names in _FACES.items() for name in (*names.split(), face.lower())}
     | {f"{face.lower()} prime": f"{face}'" for face in _FACES},
     letters={face + typed: face + ending for face in _FACES for typed, ending in _ENDINGS.items()},
     modifiers={

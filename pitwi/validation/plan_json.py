@@ -110,7 +110,7 @@ def _name_and_count(entry: Any, number: int) -> tuple[Any, Any]:
     if fields or len(counts) > 1:
         raise ValueError(f"cannot tell what {next(iter(fields), 'a second count')!r:.40} does to the step")
     count = counts[0] if counts else 1
-    count = int(count) if isinstance(count, str) and count.isdecimal() else count
+    count = int(float(count)) if re.fullmatch(r"\d{1,9}(?:\.0)?", str(count)) else count
     if len(names) > 1 and not all(isinstance(name, str) for name in names):
         raise ValueError(f"{entry!r:.40} names more than one step")
     words = dict.fromkeys(map(str, names))  # {"action": "move", "direction": "down"} reads as "move down".

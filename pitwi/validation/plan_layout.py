@@ -19,6 +19,7 @@ from pitwi.validation.plan_line import (
     mentions_steps,
     numbered_step,
     read_sentence,
+    stray_modifier,
 )
 
 NAMES_PLAN = re.compile(
@@ -66,6 +67,8 @@ class Item:
     is_path: bool = False
     problem: str = ""
     """Why an unclear item cannot be read, or why talk could not stand among steps."""
+    mentions: bool = False
+    """It is talk, or unclear, but names steps."""
     label: str = ""
     """What leads up to it, such as "Plan:"."""
     place: int = 0
@@ -90,12 +93,15 @@ def items_in(text: str, first_line: int, notation: Notation, read_text: ReadText
             items += [replace(item, line=line, fence=fence) for item in known[part]]
     if found := _OTHER_AXES.search(text):
         problem = f"the cells are given as {found[0]!r}; give them as (row, column)"
-        items = [replace(i, kind="unclear", problem=problem) if i.kind == "cells" or i.is_path else i for i in items]
+        items = [
+            replace(i, kind="unclear", mentions=True, problem=problem) if i.kind == "cells" or i.is_path else i
+            for i in items
+        ]
     kept = []
     items = [_lone_cell(run[0], notation) if _is_lone_cell(run) else item for run in _runs(items) for item in run]
     for fence, group in groupby(items, lambda item: item.fence):
         run = list(group)
-        if not fence or any(item.steps or item.kind not in ("talk", "unclear") for item in run):
+        if not fence or any(item.mentions or item.kind not in ("talk", "unclear") for item in run):
             kept += run
     return kept
 
@@ -128,10 +134,10 @@ def _parts(text: str, line: int, notation: Notation, read_text: ReadText) -> Ite
                     kind = "steps" if is_step_object(value) else "data"
                     yield line, Item(kind, "", plan, plan.waypoints, is_path=plan.is_path)
             except ValueError as error:
-                yield line, Item("unclear", "", problem=str(error), steps=[""])
+                yield line, Item("unclear", "", problem=str(error), mentions=True)
             line, at = line + text.count("\n", start, end), end
     except json.JSONDecodeError as error:
-        yield first + error.lineno - 1, Item("unclear", "", problem=f"its JSON is broken: {error.msg}", steps=[""])
+        yield first + error.lineno - 1, Item("unclear", "", problem=f"its JSON is broken: {error.msg}", mentions=True)
     else:
         yield from enumerate(text[at:].split("\n"), line)
 
@@ -144,7 +150,7 @@ def _line_items(raw: str, notation: Notation) -> Iterator[Item]:
         try:
             steps = list(notation.read_line(text))
         except ValueError as error:
-            yield Item("unclear", text, problem=str(error), steps=[""])
+            yield Item("unclear", text, problem=str(error), mentions=True)
         else:
             yield replace(Item("steps", text, steps) if steps else _talk(text, notation), place=place, listed=listed)
         return
@@ -165,7 +171,11 @@ def _line_items(raw: str, notation: Notation) -> Iterator[Item]:
         elif (found := MULTIPLIES.search(f"{label} {comment}")) or (
             found := re.match(r"(?i)do not|don't|never", label)
         ):
-            item = replace(item, kind="unclear", problem=f"cannot tell what {found[0]!r} does to these steps")
+            item = replace(
+                item, kind="unclear", mentions=True, problem=f"cannot tell what {found[0]!r} does to these steps"
+            )
+        if word := stray_modifier(sentence if item.kind == "talk" else f"{label} {comment}", notation):
+            item = replace(item, kind="unclear", mentions=True, problem=f"cannot tell which steps {word!r} is about")
         yield replace(item, label=label, place=place, listed=listed)
         listed, place = False, 0
     if comment and not text:
@@ -185,7 +195,7 @@ def _item(text: str, notation: Notation) -> Item:
             return Item("numbers", text, [numbered_step(number, notation) for number in numbers])
         sentence = read_sentence(text, notation)
     except ValueError as error:
-        return Item("unclear", text, problem=str(error), steps=[""])
+        return Item("unclear", text, problem=str(error), mentions=True)
     if not sentence.steps:
         return Item("talk", text)
     if not sentence.strange:
@@ -193,7 +203,7 @@ def _item(text: str, notation: Notation) -> Item:
     problem = f"cannot tell what {sentence.strange[0][:40]!r} means among these steps; {notation.hint}"
     words = sum(bool(re.search(r"\w", word)) for word in sentence.strange)
     mere_mention = not sentence.orders and words > 2 * len(sentence.steps)
-    return Item("talk" if mere_mention else "unclear", text, sentence.steps, problem=problem)
+    return Item("talk" if mere_mention else "unclear", text, problem=problem, mentions=True)
 
 
 def _talk(text: str, notation: Notation) -> Item:
@@ -205,12 +215,11 @@ def _talk(text: str, notation: Notation) -> Item:
         starts = re.search(r"(?i)\b(?:start|begin)", text) and not re.search(r"(?i)goal|hole", text)
         return Item("talk", text, cells=cells_in(text)[:1] if starts else [])
     odd = next((word for word in words if not re.fullmatch(f"{JOINTS}|{VERBS}", word, re.IGNORECASE)), words[0])
-    is_sentence = len(text.split()) > 3 or ":" in text or text.endswith(("!", "?")) or NAMES_PLAN.search(text)
-    is_sentence = is_sentence or (len(words) > 2 and text.endswith("."))
-    steps = [""] if mentions_steps(text, notation) else []
-    return Item(
-        "talk" if is_sentence else "unclear", text, steps, problem=f"{odd[:40]!r} is not a step; {notation.hint}"
-    )
+    punctuated = ":" in text or text.endswith(("!", "?")) or (len(words) > 2 and text.endswith("."))
+    is_sentence = punctuated or len(text.split()) > 3 or NAMES_PLAN.search(text)
+    kind = "talk" if is_sentence else "unclear"
+    problem = f"{odd[:40]!r} is not a step; {notation.hint}"
+    return Item(kind, text, problem=problem, mentions=mentions_steps(text, notation))
 
 
 def _is_label(text: str, notation: Notation) -> bool:
@@ -228,6 +237,7 @@ def _plain(raw: str, *, keep_underscores: bool) -> tuple[str, str]:
     text = re.sub(r"\*\*|(?<![\w)] )(?<![\w)])\*(?=[^\W\d])|(?<=[^\W\d])\*(?! ?\d)", "", text)
     text = re.sub(r"(?<![\w'])'([^\s']++(?: [^\s']++){0,3})'(?![\w'])", r"\1", text)
     text = re.sub(r"^#{1,6} (?=(?:step|move) \d)|</?\w++>", " ", text, flags=re.IGNORECASE)
+    text = re.sub(r"^<([^<>]*+)>$", r"\1", text.strip())
     text, *comment = re.split(r"(?:^|(?<= ))(?:#(?!\d)|//)", text, maxsplit=1)
     text = " ".join((text if keep_underscores else text.replace("_", " ")).split())
     if row := re.fullmatch(r"\| ?(\d+) ?\|(.*)\|", text):

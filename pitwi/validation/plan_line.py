@@ -41,7 +41,8 @@ _SCENERY = re.compile(
 )
 _DIAGONAL = re.compile(r"(?<![\w-])(up|down|north|south)-(left|right|east|west)(?![\w-])", re.IGNORECASE)
 MULTIPLIES = re.compile(
-    r"\b(?:repeat\w*|twice|thrice|times|x ?\d+|\d+ ?x|doubl\w+|revers\w+|backwards?|inver[st]\w*|mirror\w*|opposite"
+    r"\b(?:repeat\w*|twice|thrice|times|(?<!\d )x ?\d+|\d+ ?x(?! ?\d)"
+    r"|doubl\w+|revers\w+|backwards?|inver[st]\w*|mirror\w*|opposite"
     r"|(?:steps|moves|step) \d+ ?(?:-|\u2013|to|and) ?\d+"
     rf"|each(?: \w+){{1,3}} (?!1 |one ){_COUNT} (?:{_UNITS})|(?!1 |one ){_COUNT} \w+ (?:for )?each)\b",
     re.IGNORECASE,
@@ -50,12 +51,18 @@ MULTIPLIES = re.compile(
 AMENDS = re.compile(
     rf"{MULTIPLIES.pattern}|\b(?:und[oi]\w{{0,3}}|redo|again|until|skip|omit|remove|delete|drop|ignore|disregard|forget"
     r"|replace|swap|change|add|append|insert|except|optional\w*|actually|wait|oops|correction|scratch|cancel|mistake"
-    r"|leave out|not needed|unnecessary|extra|forgot|missing"
+    r"|so on|etc|leave out|not needed|unnecessary|extra|forgot|missing"
     rf"|wrong|should (?:be|have been|read)|(?:once|{_COUNT}) more|another|the same|back|all the way|as far as)\b",
     re.IGNORECASE,
 )
 """Words that change or withdraw the steps before them."""
-_QUALIFIES = re.compile(rf"{AMENDS.pattern}|\b(?:or|instead|not|no|never|unless|if|maybe)\b", re.IGNORECASE)
+_QUALIFIES = re.compile(
+    rf"{AMENDS.pattern}|\b(?:or|instead|not|no|never|unless|if|maybe|several|few|many|couple|multiple|anti|counter)\b",
+    re.IGNORECASE,
+)
+_NO_DANGER = re.compile(r"\b(?:no|not a) (?:holes?|walls?|obstacles?)\b", re.IGNORECASE)
+_POSITION = re.compile(r"(?<!to )\b(?:row|col|column|step|state|position) \d+\b(?!,? col)", re.IGNORECASE)
+_WAYPOINTS = ("from", "to", "path")
 _LEADING_COUNT = re.compile(
     rf" ?(?:for |by )?(?:{_COUNT} (?:more )?(?P<unit>{_UNITS}|times?)\b|[x*] ?\d{{1,9}}\b|\d{{1,9}} ?x\b"
     rf"|(?:once|twice|thrice)\b|(?P<bare>{_COUNT}) ?\Z)",
@@ -95,10 +102,10 @@ def read_sentence(text: str, notation: Notation) -> Sentence:
         sentence.steps = [token.value for clause in clauses for token in clause if token.kind == "step"]
         if sentence.strange:
             return sentence
-        clauses = [[token for token in clause if token.kind in ("from", "to", "path")] for clause in clauses]
+        clauses = [[token for token in clause if token.kind in _WAYPOINTS] for clause in clauses]
     for clause in clauses:
         before = len(sentence.steps)
-        for steps, count in _counted([token for token in clause if token.kind not in ("from", "to", "path")], notation):
+        for steps, count in _counted([token for token in clause if token.kind not in _WAYPOINTS], notation):
             check_length(len(sentence.steps) + len(steps) * count)
             sentence.steps += steps * count
         for token in clause:
@@ -114,6 +121,14 @@ def mentions_steps(text: str, notation: Notation) -> bool:
     """Whether the text names any step, as a word, a letter or an arrow."""
     tokens = _tokens(_SCENERY.sub("there", text).replace("(", " "), notation)
     return any(token.kind == "step" or token.text in notation.arrows for token in tokens)
+
+
+def stray_modifier(text: str, notation: Notation) -> str:
+    """A modifier in a text without steps, unless the text only explains it."""
+    tokens = list(_tokens(text.replace("(", " "), notation))
+    if re.search(r"(?i)mean|denot|indicat|notation", text) or any(token.kind == "step" for token in tokens):
+        return ""
+    return next((token.text for token in tokens if token.kind == "modifier"), "")
 
 
 def cells_in(text: str) -> list[Cell]:
@@ -202,7 +217,8 @@ def _unbracketed(tokens: list[Token], notation: Notation) -> Iterator[Token]:
             elif count["bare"] and number > 1 and _numbered(number, notation) == [last.value]:
                 raise ValueError(f"cannot tell if {token.text!r} is a count or the action's number")
             elif not (count["bare"] and _numbered(number, notation) == [last.value]):
-                yield Token("suffix" if count["bare"] or "time" not in (count["unit"] or "time") else "times", count[0])
+                of_cells = count["bare"] or not (count["unit"] or "times").lower().startswith("time")
+                yield Token("suffix" if of_cells else "times", count[0])
             yield from _remark(token.value[count.end() :], last, notation)
         elif not _TOTAL.fullmatch(token.value):
             inner = read_sentence(token.value.replace("(", "[").replace(")", "]"), notation)
@@ -221,36 +237,42 @@ def _numbered(number: int, notation: Notation) -> list[str]:
 
 
 def _remark(text: str, last: Token, notation: Notation) -> Iterator[Token]:
-    """The tokens in a bracket that bear on the step before it. All but modifiers and cells come out as `other`."""
-    for modifier in re.finditer(rf"(?<!\w){_any_of(notation.modifiers)}(?!\w)", text, re.IGNORECASE):
-        yield Token("modifier", modifier[0])
-    text = re.sub(rf"(?<!\w){_any_of(notation.modifiers)}(?!\w)", " ", text, flags=re.IGNORECASE)
-    if found := _QUALIFIES.search(re.sub(r"(?i)\b(?:no|not a) (?:holes?|walls?|obstacles?)\b", "", text)):
+    """The tokens in a bracket that bear on the step before it: modifiers, cells, and a `doubt` for anything else."""
+    modifier = re.compile(rf"(?<!\w){_any_of(notation.modifiers)}(?!\w)", re.IGNORECASE)
+    yield from (Token("modifier", phrase) for phrase in modifier.findall(text))
+    if found := _QUALIFIES.search(_NO_DANGER.sub("", modifier.sub(" ", text))):
         yield Token("doubt", found[0])
-    text = re.sub(r"(?i)\b(?:row|col|column|step|state|position) \d+(?!,? col)", " ", _SCENERY.sub("there", text))
+    if re.fullmatch(r"[^\w\s\u2705\u2713\u2714]", text) and notation.arrows.get(text) != last.value:
+        yield Token("doubt", text)
+    text = _POSITION.sub(" ", _SCENERY.sub("there", modifier.sub(" ", text)))
     for token in _tokens(text.replace("(", "[").replace(")", "]"), notation):
-        same = token.kind == "step" and last.kind == "step" and token.value == last.value.rstrip("'2")
-        if token.kind in ("from", "to", "path"):
+        if token.kind in _WAYPOINTS:
             yield token
-        elif (
-            token.kind in ("step", "count", "times", "suffix") and not same and token.value != (last.value or None)
-        ) or (
-            token.text in notation.arrows and notation.arrows[token.text] != last.value and text.strip() == token.text
-        ):
+        elif token.kind in ("step", "count", "times", "suffix") and not _restates(token, last):
             yield Token("doubt", token.text)
+
+
+def _restates(token: Token, step: Token) -> bool:
+    """Whether a token names the step again, or the face that it turns."""
+    return token.kind == step.kind == "step" and token.value in (step.value, step.value.rstrip("'2"))
 
 
 def _clauses(tokens: Iterable[Token], sentence: Sentence) -> list[list[Token]]:
     """Split at joints and drop remarks. Notes in `sentence` what is strange, and whether it gives orders."""
     clauses: list[list[Token]] = [[]]
     remark, named, wanting, previous = False, False, "", ""
+    glossed = False  # The remark spells out a bare step, as in "U' - turn the top face counterclockwise".
     for token in [*tokens, Token("joint", ".")]:
         kind, text = token.kind, token.text
         if kind == "joint":
             sentence.strange += [wanting] if wanting and not named else []
             clauses.append([])
-            remark, named, wanting = remark and text.lower() == "and", False, ""
-        elif kind in ("from", "to", "path"):
+            remark, named, wanting, glossed = remark and text.lower() == "and", False, "", False
+        elif remark and named and not wanting and re.fullmatch(VERBS, text, re.IGNORECASE):
+            glossed = True
+        elif glossed and (kind == "modifier" or _restates(token, clauses[-1][0])):
+            clauses[-1] += [token] if kind == "modifier" else []
+        elif kind in _WAYPOINTS:
             clauses[-1].append(token)
             remark |= named and kind != "from"
         elif kind == "cell" and named and not remark:

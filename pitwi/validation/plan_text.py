@@ -31,6 +31,7 @@ _PLAIN = str.maketrans(
     | {"\u00d7": "x", "\u207b": "-", "\u2212": "-", "\u3001": ",", "\u3002": "."}
 )
 _CONTINUES = re.compile(rf"\W*(?:{JOINTS}|after\w*|from there|plus|also)\b", re.IGNORECASE)
+_PART = re.compile(rf"\b(?:{JOINTS}|after\w*|from (?:t?here)|rest|remaining|other|or|alternativ\w+)\b", re.IGNORECASE)
 _ORDERS = re.compile(
     rf"\W*(?:(?:{VERBS}|keep|do|jump|run|make|use|follow|stop|or|then|finally|afterwards)\b"
     r"(?![^:]{0,30}:\Z)|no\b[,.!])",
@@ -38,18 +39,25 @@ _ORDERS = re.compile(
 )
 _WALKS = re.compile(rf"(?:{VERBS}|jump|run|(?:start|begin) by)\b", re.IGNORECASE)
 _HARMLESS = re.compile(
-    r"\b(?:try|ask) again\b|\b(?:no|never|without)\b(?: \w+){0,2} (?:wrong|back|extra|unnecessary|mistake|repeat\w*)\b",
+    r"\b(?:try|ask) again\b|\b(?:no|never|without)\b(?: \w+){0,2} (?:wrong|back|extra|unnecessary|mistake|repeat\w*)\b"
+    r"|\b(?:to undo|undo(?:es|ing)|revers(?:es|ing)|invert(?:s|ing)|(?:inverse|reverse) of the (?!following|above))",
     re.IGNORECASE,
 )
 _ONE_STEP = re.compile(
     r"\b(?:first|second|third|last|previous) (?:\w+ )?(?:steps?|moves?)\b(?!.{0,40}(?:reach|arriv|land|goal|safe))",
     re.IGNORECASE,
 )
-_DESCRIBES = re.compile(r"\W*(?:this|that|these|it|if|note|the (?:\w+ )?(?:path|plan|route|sequence))\b", re.IGNORECASE)
+_DESCRIBES = re.compile(
+    r"\W*(?:this|that|these|it|if|note|i (?:\w+ )?(?:tried|checked|verified)"
+    r"|the (?:\w+ )?(?:path|plan|route|sequence))\b",
+    re.IGNORECASE,
+)
 _EXPLAINS = re.compile(r"expla|reason|verif|check|\bwhy\b|breakdown|trace|justif|step.by.step", re.IGNORECASE)
 _RETRACTS = re.compile(
-    r"\b(?:actually|wait|oops|correction|scratch|mistake|is wrong|undo|repeat|replace|skip|remove)\b", re.IGNORECASE
+    r"\b(?:actually|wait|oops|correction|scratch|(?:my|made a) mistake|is wrong|undo|repeat|replace|skip|remove)\b",
+    re.IGNORECASE,
 )
+_REPEATS = re.compile(r"\b(?:repeat|(?:do|apply|perform|take) (?:\w+ ){1,4}(?:times|twice))\b", re.IGNORECASE)
 _READABLE = ("steps", "numbers", "cells", "data")
 
 
@@ -88,13 +96,19 @@ def _read_reply(text: str, notation: Notation) -> Plan:
     for answer in marked_answers(text):
         items = _items(text, answer.start, answer.end, notation)
         # "The answer is" may lead to mere comment, and then an earlier mark or the whole text counts.
-        if answer.firm or (items and (items[0].steps or items[0].kind in _READABLE or not items[0].text)):
+        if answer.firm or (items and (items[0].mentions or items[0].kind in _READABLE)):
             return _read_marked(text, answer, items, notation)
     items = _items(text, 0, len(text), notation)
-    fenced = next((place for place, item in enumerate(items) if item.fence), 0)
-    # Before a code fence that holds steps, what cannot be read is reasoning.
-    lead = [replace(item, kind="talk", listed=False) if item.kind == "unclear" else item for item in items[:fenced]]
-    return _one_plan(lead + items[fenced:], notation)
+    # Before steps that are presented as the plan, what cannot be read is reasoning.
+    begins = next((place for place, item in enumerate(items) if _is_presented(item)), 0)
+    lead = [replace(item, kind="talk", listed=False) if item.kind == "unclear" else item for item in items[:begins]]
+    return _one_plan(lead + items[begins:], notation)
+
+
+def _is_presented(item: Item) -> bool:
+    """Whether an item stands in a code fence, or after a label such as "Solution:" that names a whole plan."""
+    labelled = item.kind in _READABLE and NAMES_PLAN.search(item.label) and not _PART.search(item.label)
+    return bool(item.fence or labelled)
 
 
 def _read_json(text: str, notation: Notation) -> Plan | None:
@@ -130,7 +144,7 @@ def _read_marked(text: str, answer: Marked, items: list[Item], notation: Notatio
     if answer.disputed:
         _refuse(here, "several answers are marked side by side; mark the whole plan once")
     lead = re.split(r"[.!?\n]", text[max(answer.mark - 200, 0) : answer.mark])[-1]
-    if found := MULTIPLIES.search(lead) if not mentions_steps(lead, notation) else None:
+    if (found := _REPEATS.search(lead)) and not mentions_steps(lead, notation):
         _refuse(here, f"cannot tell what {found[0]!r} does to these steps")
     first = next((place for place, item in enumerate(items) if item.kind in _READABLE), len(items))
     ends = (place for place in range(first, len(items)) if _explains(items[place]))
@@ -139,9 +153,10 @@ def _read_marked(text: str, answer: Marked, items: list[Item], notation: Notatio
     explained = False
     for item in items[end:] + _items(text, answer.end, len(text), notation):
         explained |= _explains(item)
-        if found := _RETRACTS.search(_HARMLESS.sub("", item.text)):
+        said = _HARMLESS.sub("", item.text)
+        if found := _RETRACTS.search(said) or (None if item.steps or item.mentions else _REPEATS.search(said)):
             _refuse(item, f"cannot tell what {found[0]!r} does to the answer before it")
-        if explained or item.steps == plan:
+        if explained or (item.kind in _READABLE and item.steps == plan):
             continue
         if item.kind in _READABLE:
             _refuse(item, "cannot tell if this continues or replaces the marked answer")
@@ -171,7 +186,8 @@ def _blocks(items: list[Item]) -> list[_Block]:
     blocks: list[_Block] = []
     talk: list[Item] = []
     for item, following in pairwise([*items, Item("talk", "")]):
-        if item.kind == "unclear" and not (blocks and not item.listed and _DESCRIBES.match(item.text) and item.steps):
+        describes = blocks and not item.listed and item.mentions and _DESCRIBES.match(item.text)
+        if item.kind == "unclear" and not describes:
             _refuse(item, item.problem)
         if item.kind not in _READABLE:
             among_steps = blocks or (0 < item.place < following.place and following.steps)
@@ -199,7 +215,7 @@ def _blocks(items: list[Item]) -> list[_Block]:
 
 def _check_talk_before(said: Item, item: Item) -> None:
     """Refuse talk that may change the steps right after it, or may itself be the first step."""
-    if not said.steps and (found := MULTIPLIES.search(said.text)):
+    if not said.mentions and (found := MULTIPLIES.search(_HARMLESS.sub("", said.text))):
         _refuse(said, f"cannot tell what {found[0]!r} does to the steps after it")
     set_apart = item.label or item.fence or item.place == 1 or said.text.endswith(":")
     if said.problem and not set_apart and _WALKS.match(said.text):
@@ -242,7 +258,7 @@ def _check_talk_after(item: Item) -> None:
     """Refuse talk after steps that may change them."""
     if found := AMENDS.search(_HARMLESS.sub("", item.text)) or _ONE_STEP.search(item.text):
         _refuse(item, f"cannot tell what {found[0]!r} does to the steps before it")
-    adds = item.steps and (not _DESCRIBES.match(item.text) or re.search(r"(?i)followed by|after", item.text))
+    adds = item.mentions and (not _DESCRIBES.match(item.text) or re.search(r"(?i)followed by|after", item.text))
     if adds or (item.problem and _ORDERS.match(item.text)):
         _refuse(item, item.problem or "cannot tell if this adds a step")
 

@@ -26,7 +26,7 @@ _NAME = (
 _HEADING = re.compile(
     rf"^[#* ]{{0,8}}(?P<title>{_NAME})[* ]{{0,4}}\r?$"
     rf"|\b(?:{_NAME}|(?P<vague>label|choice))\b[\"'*_ ]{{0,4}}"
-    r"(?:(?P<colon>[:=\uff1a])|(?:is|would be|should be)\b:?)(?:\*\*|__)?",
+    r"(?:(?P<colon>[:=\uff1a]|[-\u2013\u2014] )|(?:is|would be|should be)\b:?)(?:\*\*|__)?",
     re.IGNORECASE | re.MULTILINE,
 )
 _OPENS_SENTENCE = re.compile(r"(?:^|[.!?,>{\n])[\W\d_]*(?:(?:so|the|my|our|final|here is|here's) )*\Z", re.IGNORECASE)

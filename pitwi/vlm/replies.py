@@ -35,10 +35,12 @@ _REFUSAL = re.compile(
 )
 _FAILURE = re.compile(  # A server's or a proxy's message in place of an answer.
     r"\b(?:\w{0,30}error|exception|traceback|fail(?:ed|ure)|timed? ?out|unavailable|overloaded|rate limit|quota"
-    r"|try again|please (?:wait|upload|provide|retry))\b",
+    r"|is loading|try again|please (?:wait|upload|provide|retry))\b",
     re.IGNORECASE,
 )
-_BEFORE_VERB = re.compile(r"\b(?:let's|let me|let us|please|will|i'll|i|we|(?:about|going|ready) to) \Z", re.IGNORECASE)
+_BEFORE_VERB = re.compile(
+    r"\b(?:let's|let me|let us|please|will|i'll|i|we|my|(?:about|going|ready) to) \Z", re.IGNORECASE
+)
 _AFTER_VERB = re.compile(r" (?:the|a|an|your|my|by \w+ing|again)\b", re.IGNORECASE)
 _FAULTED = re.compile(
     r".{0,80}?(?:\b(?:wrong|incorrect|illegal|invalid|impossible|blocked|fails?|hits?|violates?|breaks?|collides?"
@@ -123,18 +125,19 @@ def parse_option(text: str, letters: str = "ABCDE") -> int:
         bare = clause.strip(" \t*\"'`()[]{}").upper()
         if len(bare) == 1 and bare in letters:
             return letters.index(bare)
+        if any(map(_faulted, mentions(clause))):
+            return chosen_in(answer)
         return _only({letters.index(found[0].upper()) for found in mentions(clause)}, text)
 
     def whole(reply: str) -> int:
-        clauses = list(_clauses(without_markup(reply)))
         if _REFUSAL.search(reply):
             raise BadReply(f"the model did not answer: {excerpt(text)}")
-        if len(clauses) == 1 and len(clauses[0]) <= len("**(A)**"):
-            return marked(reply)
-        named = [found for clause in clauses for found in mentions(clause)]
+        return marked(reply) if len(re.findall(r"\w", reply)) == 1 else chosen_in(reply)
+
+    def chosen_in(passage: str) -> int:
+        named = [found for clause in _clauses(without_markup(passage)) for found in mentions(clause)]
         chosen = [found for found in named if _preceded(found, _CHOSEN) or _followed(found, _ENDORSED)]
-        # A reply that only finds fault with an option has not chosen it. "B. step 2 is illegal" has.
-        if not chosen and any(_followed(found, _FAULTED) and not _opens_answer(found) for found in named):
+        if not chosen and any(map(_faulted, named)):
             raise BadReply(f"no single answer in {excerpt(text)}")
         return _only({letters.index(found[0].upper()) for found in chosen or named}, text)
 
@@ -217,9 +220,10 @@ def _followed(found: re.Match[str], words: re.Pattern[str]) -> bool:
     return bool(words.match(found.string, found.end()))
 
 
-def _opens_answer(letter: re.Match[str]) -> bool:
-    """Whether a letter heads its clause in the way that options are listed, as in "B) step 2"."""
-    return letter.start() < len("**(B") and letter.string.startswith((")", ":"), letter.end())
+def _faulted(letter: re.Match[str]) -> bool:
+    """Whether a clause finds fault with an option. "B) step 2 is illegal" quotes the option, and does not."""
+    quoted = letter.start() < len("**(B") and letter.string.startswith((")", ":"), letter.end())
+    return not quoted and _followed(letter, _FAULTED)
 
 
 def _only(asserted: set[int], text: str) -> int:

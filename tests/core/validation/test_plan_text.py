@@ -104,6 +104,10 @@ SAME_PLAN = [
     "1. Start at (0, 0)\n2. (1, 0)\n3. (2, 0)\n4. (2, 1)\n5. (1, 1)",
     "[[0,0],[1,0],[2,0],[2,1],[1,1]]",
     "1 1 2 3",
+    "The lake is a 4 x 4 grid.\ndown, down, right, up",
+    "Going right fails.\nThe shortest path is: down, down, right, up",
+    "Action plan: <D,D,R,U>",
+    "1. Down - move down to (1,0)\n2. Down\n3. Right\n4. Up",
     "actions = [1, 1, 2, 3]",
     "Start -> Down -> Down -> Right -> Up -> Goal",
     "Final answer: down, down, right, up. This never goes back, and no step is wrong.",
@@ -152,6 +156,13 @@ def test_a_plan_is_the_same_however_it_is_typed(typed):
         ("```\ndown\n```\nand then go right", "line 4 "),
         ("down, go back, right", "line 1 "),
         ("down, again", "'again'"),
+        ("Final answer: down\nExplanation: do this three times.", "line 2 "),
+        ("Do this twice: \\boxed{down}", "twice"),
+        ("down - down - right", "line 1 "),
+        ("down, right (and so on)", "'so on'"),
+        ("down (a few cells)", "'few'"),
+        ("right (to column 3)", "'3'"),
+        ("Go down to the wall. Then the path is: right", "'wall'"),
         ("down\nright\nLeave out the first move.", "line 3 "),
         ("Slide along the top row.\ndown", "line 1 "),
         ("Take two steps for each: down, right", "two steps for each"),
@@ -208,6 +219,8 @@ def test_what_is_unclear_is_refused_with_its_place(typed, message):
         "Solution: `R U' R U' F2`",
         "R U` R U` F2",
         "R U- R U- F2",
+        "Reversing the scramble gives \\boxed{R U' R U' F2}. This undoes every turn.",
+        "1. R - turn the right face clockwise\n2. U' - turn the top face counterclockwise\n3. R U' F2",
         "R-U'-R-U'-F2",
         "R (clockwise), U (counterclockwise), R, U' (counter-clockwise), F (180°)",
         "1. R (right face clockwise)\n2. U' (top face counterclockwise)\n3. R\n4. Ui\n5. F2 (front face 180 degrees)",
@@ -219,7 +232,21 @@ def test_turns(typed):
     assert read_plan(typed, CUBE) == ["R", "U'", "R", "U'", "F2"]
 
 
-@pytest.mark.parametrize("typed", ["R u", "R M U", "Rw U", "R x U", "R U''", "[R, U]'", "R-U-", "R' (clockwise)"])
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "R u",
+        "R M U",
+        "Rw U",
+        "R x U",
+        "R U''",
+        "[R, U]'",
+        "R-U-",
+        "R (-)",
+        "All counterclockwise: R U",
+        "R' (clockwise)",
+    ],
+)
 def test_turns_that_we_lack_are_refused(typed):
     with pytest.raises(PitwiError, match="line 1"):
         read_plan(typed, CUBE)

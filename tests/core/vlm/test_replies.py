@@ -88,6 +88,7 @@ def test_an_unclear_label_is_never_guessed(text):
         ("Option A looks short, but I choose C.", "C"),
         (r"(A) fails and (C) is long, so $\boxed{\text{D}}$", "D"),
         ("Option A? <|begin_of_box|>c<|end_of_box|>", "C"),
+        ("Answer: Option A hits a wall. B is correct.", "B"),
         ("B) step 2 is illegal", "B"),
         ("Option A hits an obstacle.", None),
         ("Option A leads into the wall, while B gets there.", None),
