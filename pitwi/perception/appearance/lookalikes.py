@@ -152,7 +152,7 @@ def _group_by_middles(comparer: Comparer, image: Pixels, boxes: Ints) -> Lookali
 
 
 def _explains(loose: Lookalikes, strict: Lookalikes) -> bool:
-    """Whether the further noise that `loose` assumes is there: noise splits each sprite many times, and marks do not."""
+    """Whether the further noise of `loose` is real: noise splits each sprite many times over, and marks do not."""
     return 2 * _size(loose) <= _size(strict)
 
 
