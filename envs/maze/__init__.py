@@ -1,0 +1,1 @@
+"""Drawn, printed and photographed mazes."""

@@ -1,0 +1,290 @@
+"""Lay a lattice over a picture, and find how well it explains what is there."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+
+import cv2
+import numpy as np
+
+from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, Pixels
+from pitwi.envs.maze.lattice import Axis
+from pitwi.envs.maze.palette import Palette
+from pitwi.envs.maze.reading import FLOOR, TINTED, WALL, Reader, measure
+
+MIDDLE = 0.62  # share of a room's side that is read, which keeps clear of blurred walls
+LINE_LENGTH = 0.75  # share of a thin wall's length that is read
+HALO = 0.6  # JPEG spreads a mark's colour: a neighbour with under this share of its tint has none of its own.
+MAX_GAPS = 6  # openings in the border, beyond which it is no border
+MIN_CONNECTED = 0.6  # share of the floor in its two largest parts; an unsolvable maze has two
+MAX_ODD = (4, 0.02)  # A lattice may leave this many variables unexplained, and this share of all besides.
+MAX_MARKS = 64  # marks that are looked at one by one
+MAX_FILLED = 0.1  # share of the rooms between thin walls that may be solid; with more, the walls are blocks
+MAX_STRAY = 0.04  # share of the picture's edges that may be missing from the rebuilt one
+SCAN_LINES = 60  # rows, and columns, of rooms along which edges are compared
+
+Windows = tuple[Ints, int]
+"""Along one axis: where each box begins, and the size of all."""
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A lattice on a picture. Arrays are (rows, columns) of variables."""
+
+    rows: Axis
+    columns: Axis
+    reader: Reader
+    windows: dict[tuple[int, int], tuple[Windows, Windows]]
+    """The boxes of the variables at [row::stride, column::stride], by that row and column."""
+    labels: Ints
+    """What each variable looks like. `UNKNOWN` is neither floor nor wall."""
+    tint: Floats
+    leans_to_wall: Bools
+    on_wall: Bools
+    """The variables with wall in all four corners. What is drawn on them is no mark."""
+
+    @property
+    def stride(self) -> int:
+        return 2 if self.rows.wall else 1
+
+    @cached_property
+    def rooms(self) -> Bools:
+        """The variables that one can stand on, if they are floor."""
+        rooms = np.zeros(self.labels.shape, bool)
+        rooms[self.stride - 1 :: self.stride, self.stride - 1 :: self.stride] = True
+        return rooms
+
+    @cached_property
+    def marks(self) -> Bools:
+        """The rooms that hold something."""
+        odd = (self.labels == UNKNOWN) & self.rooms & ~self.on_wall
+        reach = np.ones((2 * self.stride + 1,) * 2, np.uint8)
+        strongest = cv2.dilate(self.tint * odd, reach)
+        small = self.rows.room < 16  # JPEG's blocks of colour are 16 pixels wide.
+        return odd & ~(small & (strongest >= TINTED) & (self.tint < HALO * strongest))
+
+    @cached_property
+    def beside_marks(self) -> Bools:
+        """The variables that look odd only because a mark reaches into them."""
+        reach = np.ones((2 * self.stride + 1,) * 2, np.uint8)
+        return (cv2.dilate(self.marks.view(np.uint8), reach) > 0) & (self.labels == UNKNOWN) & ~self.marks
+
+    @cached_property
+    def floor(self) -> Bools:
+        return (self.labels == FLOOR) | self.marks | (self.beside_marks & ~self.leans_to_wall)
+
+    @cached_property
+    def odd(self) -> int:
+        """How many variables the lattice leaves unexplained."""
+        return int(((self.labels == UNKNOWN) & ~self.beside_marks).sum())
+
+    @cached_property
+    def inside(self) -> tuple[slice, slice]:
+        """The variables within the border."""
+        rows, columns = (slice(*np.searchsorted(axis.centres, axis.inside)) for axis in (self.rows, self.columns))
+        return rows, columns
+
+    @cached_property
+    def gaps(self) -> Bools:
+        """The openings in the border."""
+        gaps = self.floor.copy()
+        gaps[self.inside] = False
+        gaps[1:-1, 1:-1] = False
+        return gaps
+
+    @property
+    def bordered(self) -> bool:
+        return all(
+            part.start > 0 and part.stop < side for part, side in zip(self.inside, self.labels.shape, strict=True)
+        )
+
+    @property
+    def ring(self) -> Ints:
+        """The labels next to the border. An open ring may itself be a border, or the space within a frame."""
+        inside = self.labels[self.inside]
+        return np.concatenate([inside[0], inside[-1], inside[1:-1, 0], inside[1:-1, -1]])
+
+    @cached_property
+    def parts(self) -> Floats:
+        """The shares of the floor that hang together, largest first."""
+        _, _, stats, _ = cv2.connectedComponentsWithStats(self.floor.view(np.uint8), connectivity=4)
+        return np.sort(stats[1:, cv2.CC_STAT_AREA])[::-1] / max(self.floor.sum(), 1)
+
+    @cached_property
+    def merit(self) -> tuple[bool, bool, bool]:
+        """The signs of a maze: its floor hangs together, it has two ends, or else it has none."""
+        marks, gaps = int(self.marks.sum()), int((self.gaps & ~self.marks).sum())
+        two = (marks, gaps) in ((2, 0), (0, 2), (1, 1), (2, 2)) and self.odd - marks <= 0.005 * self.labels.size
+        return bool(self.parts[0] > 0.9), two, self.odd + gaps == 0
+
+    def explains(self, walls: Bools) -> bool:
+        """Whether the lattice rebuilds a mask of the walls, and shows a border around connected corridors."""
+        coloured = self.marks & (self.tint >= TINTED)
+        wide_colour = cv2.erode(coloured.view(np.uint8), np.ones((2, 2), np.uint8), borderValue=(0,)).any()
+        # A drawn solution is coloured and narrow, and may be long.
+        allowed = (
+            min(MAX_ODD[0], self.rooms.sum() / 2)
+            + MAX_ODD[1] * self.labels.size
+            + (coloured.sum() if self.stride == 1 and not wide_colour else 0)
+        )
+        if self.odd > allowed or self.gaps.sum() > MAX_GAPS or self.parts[:2].sum() < MIN_CONNECTED:
+            return False
+        if not (self.labels[self.inside] == WALL)[~self._posts[self.inside]].any():
+            return False
+        if self.stride == 2 and (self.labels[self.rooms] == WALL).mean() > MAX_FILLED:
+            return False
+        down = _stray_edges(walls.T, self.labels.T, self.columns, self.rows)
+        stray, edges = down + _stray_edges(walls, self.labels, self.rows, self.columns)
+        if stray > MAX_STRAY * edges:
+            return False
+        # Blocks as small as a thin wall would explain any drawing, but no corridor would then be narrow.
+        wide = cv2.morphologyEx(self.floor.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+        return bool(wide.sum() < 0.9 * self.floor.sum() or (self.odd <= 2 and self.rows.room >= 8))
+
+    @property
+    def _posts(self) -> Bools:
+        posts = np.zeros(self.labels.shape, bool)
+        posts[::2, ::2] = self.stride == 2
+        return posts
+
+    def given(self) -> Ints:
+        """What the lattice itself settles: posts, plain rooms between thin walls, and the rims of marks."""
+        given = np.where(self.beside_marks, self.leans_to_wall, UNKNOWN)
+        if self.stride == 2:
+            given[self.rooms & (self.labels == FLOOR)] = FLOOR
+            given[self._posts] = WALL
+        return given
+
+    def boxes(self) -> Ints:
+        """(variables, 4): left, top, right and bottom."""
+        boxes = np.empty((*self.labels.shape, 4), np.int32)
+        for (row, column), ((tops, height), (lefts, width)) in self.windows.items():
+            part = boxes[row :: self.stride, column :: self.stride]
+            part[..., 0], part[..., 1] = lefts, tops[:, None]
+            part[..., 2:] = part[..., :2] + [width, height]
+        return boxes.reshape(-1, 4)
+
+
+def lay(ink: Pixels, tint: Pixels, palette: Palette, rows: Axis, columns: Axis, threshold: float) -> Layout:
+    """Measure every variable of a lattice. A thin wall has more ink than `threshold`, from 0 to 1."""
+    windows, lines = _windows(rows, columns, ink.shape)
+    found = {}
+    for place, (down, across) in windows.items():
+        crosses = lines.get((down[1], across[1]))
+        found[place] = measure(_cut(ink, down, across), _cut(tint, down, across), crosses), crosses
+    reader = Reader(palette, lines)
+    if lines:
+        inks = np.concatenate([found[place][0].ink.ravel() for place in ((0, 1), (1, 0))])
+        opening = np.median(inks[inks <= threshold]) if inks.min() <= threshold else 0
+        wall = np.median(inks[inks > threshold]) if inks.max() > threshold else 1
+        reader = replace(reader, line_inks=(float(opening), float(wall)))
+    shape, stride = (len(rows.centres), len(columns.centres)), 2 if lines else 1
+    labels, tints, leans = np.empty(shape, np.int8), np.empty(shape, np.float32), np.empty(shape, bool)
+    for (row, column), (measures, crosses) in found.items():
+        part = np.s_[row::stride, column::stride]
+        labels[part], tints[part], leans[part] = reader.labels(measures, crosses), measures.tint, measures.ink > 0.5
+    corners = _corners(ink, rows, columns)
+    if lines:
+        labels[::2, ::2], tints[::2, ::2] = WALL, 0
+    # A mark in the walls' colour may fill the middle of a room.
+    rooms = np.s_[stride - 1 :: stride, stride - 1 :: stride]
+    labels[rooms][((labels == WALL) & ((corners < 128).sum(0) >= 3))[rooms]] = UNKNOWN
+    marked = np.argwhere(labels[1::2, 1::2] == UNKNOWN) * 2 + 1
+    for row, column in marked.tolist() if lines and len(marked) <= MAX_MARKS else ():
+        for place, has_wall in _walls_around(ink, rows, columns, row, column, sum(reader.line_inks) / 2):
+            leans[place] = has_wall
+            labels[place] = labels[place] if labels[place] == has_wall else UNKNOWN
+    return Layout(rows, columns, reader, windows, labels, tints, leans, corners.min(0) > 200)
+
+
+def _windows(
+    rows: Axis, columns: Axis, shape: tuple[int, ...]
+) -> tuple[dict[tuple[int, int], tuple[Windows, Windows]], dict[tuple[int, int], int]]:
+    """The boxes for `Layout.windows`, and the shapes for `Reader.lines`."""
+    axes = list(zip((rows, columns), shape, strict=True))
+    if not rows.wall:
+        down, across = (_around(axis.centres, MIDDLE * axis.room, length) for axis, length in axes)
+        return {(0, 0): (down, across)}, {}
+    rooms = [_around(axis.centres[1::2], MIDDLE * axis.room, length) for axis, length in axes]
+    along = [_around(axis.centres[1::2], min(LINE_LENGTH * axis.room, axis.room - 2), length) for axis, length in axes]
+    # The reader knows a crop's kind by its shape alone.
+    for more in product(range(3), repeat=2):
+        walls = [_across_walls(axis, length, extra) for (axis, length), extra in zip(axes, more, strict=True)]
+        lines = {(walls[0][1], along[1][1]): 1, (along[0][1], walls[1][1]): 3}
+        if len({*lines, (rooms[0][1], rooms[1][1])}) == 3:
+            break
+    kinds = {(0, 0): (walls[0], walls[1]), (0, 1): (walls[0], along[1]), (1, 0): (along[0], walls[1])}
+    return kinds | {(1, 1): (rooms[0], rooms[1])}, lines
+
+
+def _around(centres: Floats, size: float, length: int) -> Windows:
+    pixels = min(max(int(size + 0.3), 1), length)
+    return np.rint(centres - pixels / 2).astype(int).clip(0, length - pixels), pixels
+
+
+def _across_walls(axis: Axis, length: int, extra: int) -> Windows:
+    """Boxes that hold a thin wall even if it is a little off. Those on the border keep out of the margin."""
+    slack = min(0.25 * axis.room, max(1.5, 0.06 * axis.room))
+    starts, size = _around(axis.centres[::2], axis.wall + 2 * slack + extra, length)
+    first, last = axis.inside
+    starts[[0, -1]] = np.clip([first - int(axis.wall), last + int(axis.wall) - size], 0, length - size)
+    return starts, size
+
+
+def _cut(picture: Pixels, down: Windows, across: Windows) -> Pixels:
+    """(rows, height, columns, width): the pixels of some boxes."""
+    (tops, height), (lefts, width) = down, across
+    strips = picture.take((tops[:, None] + np.arange(height)).ravel(), 0)
+    return strips.take((lefts[:, None] + np.arange(width)).ravel(), 1).reshape(len(tops), height, len(lefts), width)
+
+
+def _walls_around(
+    ink: Pixels, rows: Axis, columns: Axis, row: int, column: int, threshold: float
+) -> Iterator[tuple[tuple[int, int], bool]]:
+    """Yield the places beside a marked room, and whether each has a thin wall, looking only beyond the room."""
+    for side in (-1, 1):
+        for picture, crossed, along, at, beside in (
+            (ink, rows, columns, row, column),
+            (ink.T, columns, rows, column, row),
+        ):
+            middle, reach = crossed.centres[at + side], crossed.wall / 2
+            near, far = sorted([middle - side * max(reach - 0.5, 0.5), middle + side * max(reach, 0.5)])
+            (first,), length = _around(along.centres[[beside]], MIDDLE * along.room, picture.shape[1])
+            strip = picture[max(round(near), 0) : max(round(far), round(near) + 1), first : first + length]
+            has_wall = bool(strip.size and strip.max(0).mean() > 255 * threshold * 0.8)
+            yield (at + side, beside) if picture is ink else (beside, at + side), has_wall
+
+
+def _corners(ink: Pixels, rows: Axis, columns: Axis) -> Pixels:
+    """(4, rows, columns): the ink in the corners of each room."""
+    down, across = (
+        [
+            _around(axis.centres + side * np.clip(axis.room / 2 - 1.3, 0, 0.44 * axis.room), 1, length)
+            for side in (-1, 1)
+        ]
+        for axis, length in zip((rows, columns), ink.shape, strict=True)
+    )
+    return np.stack([_cut(ink, *place)[:, 0, :, 0] for place in product(down, across)])
+
+
+def _stray_edges(walls: Bools, labels: Ints, rows: Axis, columns: Axis) -> Ints:
+    """How many edges along the middles of rooms the labels do not account for, and how many there are."""
+    stride = 2 if rows.wall else 1
+    scanned = np.flatnonzero((rows.inside[0] < rows.centres) & (rows.centres < rows.inside[1]))[::stride]
+    scanned = scanned[:: max(len(scanned) // SCAN_LINES, 1)]
+    first, last = columns.inside
+    steps = np.diff(walls[rows.centres[scanned].astype(int), first:last].view(np.int8))
+    line, places = np.nonzero(steps)
+    middles = (columns.centres[1:] + columns.centres[:-1]) / 2
+    bounds = middles + (columns.wall - columns.room) / 4 * (-1) ** np.arange(len(middles)) * (stride - 1)
+    slack = max(0.12 * columns.room, 1.5)
+    explained = np.zeros(len(line), bool)
+    ahead = np.searchsorted(bounds, places + first + 1)
+    for bound in np.clip(ahead + np.arange(-2, 2)[:, None], 0, len(bounds) - 1):
+        before, after = labels[scanned[line], bound], labels[scanned[line], bound + 1]
+        away = np.abs(bounds[bound] - places - first - 1)
+        explained |= (after - before == steps[line, places]) & (away <= slack)
+        explained |= (np.minimum(before, after) == UNKNOWN) & (away <= columns.room / 2 + 1)
+    explained |= np.minimum(places, last - first - places) <= slack  # The border's face may be ragged.
+    return np.array([(~explained).sum(), len(explained)])

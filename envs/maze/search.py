@@ -1,0 +1,208 @@
+"""Find the maze in an upright picture: its walls' colour, its place and its lattice."""
+
+from collections.abc import Iterable, Iterator
+from itertools import combinations, islice
+
+import cv2
+import numpy as np
+
+from pitwi.arrays import Bools, Floats, Ints, Pixels
+from pitwi.envs.maze.lattice import FINENESS, Axis, lattices
+from pitwi.envs.maze.layout import MAX_GAPS, MAX_ODD, Layout, lay
+from pitwi.envs.maze.palette import Palette, colour_pairs, wall_ink
+from pitwi.envs.maze.reading import FLOOR, WALL
+from pitwi.errors import PitwiError
+
+THRESHOLDS = (0.42, 0.7)  # ink of a wall: under a half for lines between two pixels, then more for dark rulings
+PIECES = 4  # The largest pieces of wall are tried alone and in pairs, as two gaps cut the walls in two.
+MIN_SIDE = 5  # pixels
+RAGGED = 5  # pixels within which a straightened border is whole
+MIN_EDGES = 0.2  # share of the picture's edges that a maze must hold, lest a scrap of it pass for one
+MAX_CROSSINGS = 4  # An arrow may point into each gap.
+MIN_BORDER = 0.45  # share of each side of a maze that is wall
+MAX_OBLONG = 2.6  # Cells drawn with text characters are about twice as high as wide.
+MARK_SIZES = (0.03, 0.4)  # shares of the side: smaller marks have too few edges to matter
+MAX_LATTICES = 8  # that are laid over one box
+TRIES = 3  # lattices that explain a box, among which the best is taken
+
+Box = tuple[int, int, int, int]
+
+
+def find_maze(picture: Pixels, grid: tuple[int, int] | None, photographed: bool) -> Layout | None:
+    """The lattice that explains the picture as a maze, if one does.
+
+    Args:
+        grid: the rows and columns of cells or blocks, if the user gave them.
+        photographed: the picture was cut from a photo, so its edge is no border.
+    """
+    best = None
+    for dark, light in colour_pairs(picture):
+        darkness, tint = Palette(light, dark).measure(picture)
+        inks = {Palette(light, dark): wall_ink(darkness, tint), Palette(dark, light): wall_ink(~darkness, tint)}
+        del darkness
+        for threshold in THRESHOLDS:
+            pieces = [_pieces(ink > 255 * threshold) for ink in inks.values()]
+            found = [
+                layout
+                for (palette, ink), own, other in zip(inks.items(), pieces, pieces[::-1], strict=True)
+                for layout in _layouts(ink, tint, palette, threshold, own, other, grid)
+            ]
+            if found := [layout for layout in found if layout.bordered or not photographed]:
+                layout = _choose(found)
+                best = best if best and best.merit >= layout.merit else layout
+                if layout.odd <= MAX_ODD[0]:
+                    return best
+    return best
+
+
+def _layouts(
+    ink: Pixels,
+    tint: Pixels,
+    palette: Palette,
+    threshold: float,
+    pieces: Ints,
+    floors: Ints,
+    grid: tuple[int, int] | None,
+) -> Iterator[Layout]:
+    """Yield the best layout of each place that has one, given the pieces of wall and of floor."""
+    walls = ink > 255 * threshold
+    step = max(len(walls) // 200, 1)
+    edges = walls[::step, 1:] != walls[::step, :-1]
+    tried = set()
+    for box in _boxes(walls, pieces[:PIECES], floors[:PIECES]):
+        if np.count_nonzero(edges[box[1] // step : box[3] // step + 1, box[0] : box[2]]) < MIN_EDGES * edges.sum():
+            continue
+        proposed = [axes for mask in _masks(walls, box, pieces) for axes in lattices(mask, *box[:2], grid)]
+        proposed = sorted((axes for axes in proposed if _oblong(axes) < np.log(MAX_OBLONG)), key=_cost)
+        fresh = []
+        for axes in proposed:
+            if (key := tuple((len(axis.centres), axis.inside, round(axis.wall)) for axis in axes)) not in tried:
+                tried.add(key)
+                fresh.append(axes)
+        layouts = (lay(ink, tint, palette, *axes, threshold) for axes in fresh[:MAX_LATTICES])
+        if best := _least_odd(layout for layout in layouts if layout.explains(walls)):
+            yield best
+
+
+def _masks(walls: Bools, box: Box, pieces: Ints) -> Iterator[Bools]:
+    """Yield the walls in a box, and in a small maze also without what may be marks, whose edges mislead."""
+    left, top, right, bottom = box
+    yield walls[top:bottom, left:right]
+    within = pieces[(pieces[:, :2] > box[:2]).all(1) & (pieces[:, 2:] < box[2:]).all(1)]
+    sizes = np.sort(within[:, 2:] - within[:, :2]) / min(right - left, bottom - top)
+    marks = within[(sizes[:, 1] > MARK_SIZES[0]) & (sizes[:, 1] < np.minimum(MARK_SIZES[1], 2.5 * sizes[:, 0]))]
+    if 0 < len(marks) <= MAX_ODD[0]:
+        cleared = walls[top:bottom, left:right].copy()
+        for x, y, x_end, y_end in (marks - [left, top, left, top]).tolist():
+            cleared[y:y_end, x:x_end] = False
+        yield cleared
+
+
+def _cost(axes: tuple[Axis, Axis]) -> float:
+    """Lower for the lattice that the edges fit better, and for the coarser and squarer one."""
+    cost = sum(FINENESS * np.log(len(axis.centres)) + 0.1 * (not axis.wall) - axis.fit for axis in axes)
+    return float(cost + 0.3 * _oblong(axes))
+
+
+def _oblong(axes: tuple[Axis, Axis]) -> float:
+    return float(abs(np.log(axes[0].pitch / axes[1].pitch)))
+
+
+def _least_odd(layouts: Iterable[Layout]) -> Layout | None:
+    """The first layout that leaves no more unexplained than two marks do, or else the one that leaves least."""
+    best = None
+    for layout in islice(layouts, TRIES):
+        if layout.odd <= 2:
+            return layout
+        best = best if best and best.odd <= layout.odd else layout
+    return best
+
+
+def _choose(found: list[Layout]) -> Layout:
+    """The outermost maze, unless its outer corridor is only the border of another, or the space around it."""
+    found = [outer for outer in found if not any(_gives_way(outer, inner) for inner in found)]
+    largest = max(found, key=_area)
+    rivals = [other for other in found if not _surrounds(largest, other)]
+    best = max(rivals, key=lambda layout: (layout.merit, layout.bordered, -layout.odd))
+    for other in (rival for rival in rivals if (rival.merit, rival.bordered) == (best.merit, best.bordered)):
+        if (np.maximum(_inside(best), _inside(other))[:, 0] > np.minimum(_inside(best), _inside(other))[:, 1]).any():
+            raise PitwiError("the picture shows more than one maze: crop it to one")
+        if other.reader.palette is not best.reader.palette:
+            raise PitwiError("cannot tell which colour the walls have: draw a border around the maze")
+    return best
+
+
+def _gives_way(outer: Layout, inner: Layout) -> bool:
+    """Whether a layout is only the frame or the border of one within it."""
+    if not _surrounds(outer, inner):
+        return False
+    if _clearance(outer, inner).min() >= 0.3 and ((ring := outer.ring) == WALL).sum() <= MAX_GAPS:
+        return inner.merit >= outer.merit or (inner.merit[0] and bool((ring == FLOOR).all()))
+    return inner.merit > outer.merit and inner.merit[1] and _area(inner) > _area(outer) / 4
+
+
+def _area(layout: Layout) -> int:
+    return int(np.diff(_inside(layout)).prod())
+
+
+def _inside(layout: Layout) -> Ints:
+    return np.array([layout.rows.inside, layout.columns.inside])
+
+
+def _clearance(outer: Layout, inner: Layout) -> Floats:
+    """How far each side of one maze lies within the other, in the narrower of their corridors."""
+    return (_inside(inner) - _inside(outer)) * [1, -1] / min(outer.rows.room, inner.rows.room)
+
+
+def _surrounds(outer: Layout, inner: Layout) -> bool:
+    clearance = _clearance(outer, inner)
+    return bool(clearance.min() > -0.5 and clearance.max() >= 0.5)
+
+
+def _boxes(walls: Bools, pieces: Ints, floors: Ints) -> Iterator[Box]:
+    """Yield the places where a maze may be, with its border."""
+    height, width = walls.shape
+    boxes = [box for box in _unions(pieces) if _crossings(walls, box) <= MAX_CROSSINGS]
+    # Where the margin has the walls' colour, only the corridors show the maze's place.
+    boxes += [_with_border(walls, box) for box in _unions(floors)]
+    for box in dict.fromkeys(boxes):
+        left, top, right, bottom = box
+        part = walls[top:bottom, left:right]
+        if min(part.shape) < MIN_SIDE:
+            continue
+        cover = np.array([side[:RAGGED].mean(1) for side in (part.T, part, part.T[::-1], part[::-1])])
+        if cover.max(1).min() >= MIN_BORDER:
+            west, north, east, south = (cover >= 0.8 * cover.max(1, keepdims=True)).argmax(1).tolist()
+            if west + east < part.shape[1] and north + south < part.shape[0]:
+                yield left + west, top + north, right - east, bottom - south
+    yield 0, 0, width, height
+
+
+def _unions(pieces: Ints) -> list[Box]:
+    """The boxes around each piece and each two."""
+    groups = [pieces[list(group)] for count in (1, 2) for group in combinations(range(len(pieces)), count)]
+    return list(dict.fromkeys((*group[:, :2].min(0).tolist(), *group[:, 2:].max(0).tolist()) for group in groups))
+
+
+def _pieces(mask: Bools) -> Ints:
+    """(pieces, 4): the boxes of a mask's connected pieces, from the widest and highest down."""
+    stats = cv2.connectedComponentsWithStats(mask.view(np.uint8))[2][1:]
+    largest = stats[np.argsort(-stats[:, 2:4].sum(1), kind="stable")]
+    return np.hstack([largest[:, :2], largest[:, :2] + largest[:, 2:4]])
+
+
+def _with_border(walls: Bools, box: Box) -> Box:
+    """The box, grown on each side for as long as there is only wall."""
+    left, top, right, bottom = box
+    rows, columns = walls[:, left:right], walls[top:bottom].T
+    outwards = (columns[:left][::-1], rows[:top][::-1], columns[right:], rows[bottom:])
+    west, north, east, south = (int(np.append(side.all(1), False).argmin()) for side in outwards)
+    return left - west, top - north, right + east, bottom + south
+
+
+def _crossings(walls: Bools, box: Box) -> int:
+    """How many walls run out of a box. With many, it holds only part of a maze."""
+    left, top, right, bottom = box
+    sides = [walls[at, left:right] for at in (top - 1, bottom) if 0 <= at < walls.shape[0]]
+    sides += [walls[top:bottom, at] for at in (left - 1, right) if 0 <= at < walls.shape[1]]
+    return sum(int((side[1:] > side[:-1]).sum()) for side in sides)
