@@ -15,3 +15,14 @@ class CapReached(PitwiError):
 
 class BadReply(PitwiError):
     """One reply was empty, cut off, refused or unparseable."""
+
+
+class IdleSetting(PitwiError):
+    """A setting that would do nothing beside the others. A sweep leaves it out of a job, if another job uses it."""
+
+    def __init__(self, key: str, reason: str) -> None:
+        super().__init__(key, reason)
+        self.key, self.reason = key, reason
+
+    def __str__(self) -> str:
+        return f"{self.key} would do nothing: {self.reason}"
