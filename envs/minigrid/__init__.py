@@ -1,0 +1,1 @@
+"""MiniGrid: walls, lava, keys, doors and the goal, on the `minigrid` package."""
