@@ -51,7 +51,7 @@ class Shape(ABC):
 
     kind: ClassVar[str]
     strict: ClassVar[bool] = False
-    """Whether an unknown context variable closes a gate."""
+    """Whether an unknown context variable closes a gate, unless `predictor.gates` says."""
 
     @property
     @abstractmethod

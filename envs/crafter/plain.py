@@ -57,7 +57,10 @@ class PlainPredictor(Predictor):
         for around in known[self._contexts[variables]].tolist():
             votes = [0.0] * labels
             for (context, prediction), weight in self._experts:
-                if all(seen in (UNKNOWN, wanted) for seen, wanted in zip(around, context, strict=False)):
+                if all(
+                    seen == wanted or (seen == UNKNOWN and not self._library.strict)
+                    for seen, wanted in zip(around, context, strict=False)
+                ):
                     votes[prediction] += weight
             shares = np.array(votes) / sum(votes) if sum(votes) else np.full(labels, 1 / labels)
             rows.append(shares * (1 - smoothing) + (1 - shares) * smoothing / (labels - 1))

@@ -15,13 +15,22 @@ class Experts:
     A role's experts are its placeholders and then its patterns. The weight vector holds the placeholders,
     which all roles share, and then the patterns macro by macro.
 
+    Args:
+        strict: whether an unknown context variable closes a gate.
+
     Attributes:
         ids: (roles, experts) each expert's place in the weight vector.
         predictions: (roles, experts, labels) equation 8.
     """
 
     def __init__(
-        self, shape: Shape, macros: Sequence[Macro], placeholders: Sequence[int], labels: int, smoothing: float
+        self,
+        shape: Shape,
+        macros: Sequence[Macro],
+        placeholders: Sequence[int],
+        labels: int,
+        smoothing: float,
+        strict: bool,
     ) -> None:
         template = shape.patterns((0,) * shape.size)
         roles, self._width = max(pattern.role for pattern in template) + 1, len(template[0].context)
@@ -36,7 +45,7 @@ class Experts:
         # agrees[role, place in the context, label there, expert]; the last label is UNKNOWN.
         agrees = np.ones((roles, self._width, labels + 1, self.ids.shape[1]), bool)
         agrees[..., len(placeholders) :] = contexts.transpose(0, 2, 1)[:, :, None] == np.arange(labels + 1)[:, None]
-        agrees[:, :, UNKNOWN, len(placeholders) :] = not shape.strict
+        agrees[:, :, UNKNOWN, len(placeholders) :] = not strict
         self._agrees = np.packbits(agrees, axis=-1)
         self._places = np.arange(self._width)
 

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -37,6 +37,9 @@ class MixtureSettings(Settings):
     """Whether weights are fitted. If not, all stay 1."""
     iterations: int = Field(50, ge=1)
     """The most L-BFGS iterations in a round."""
+    gates: Literal["open", "matched"] | None = None
+    """What an unknown variable does to a gate. `open` leaves it open, and `matched` demands that the whole context be
+    present and matched, as section 3.2 words it. By default gates are `open` on grids and `matched` on the cube."""
     placeholders: bool = True
     """Whether each label has an expert that is always active."""
     masks: int = Field(16, ge=1, le=1000)
@@ -72,6 +75,7 @@ class MixtureLibrary(Library):
 
     def __init__(self, shape: Shape, legend: Legend, settings: MixtureSettings, learning: LibrarySpec) -> None:
         self.shape, self.legend, self.settings, self._learning = shape, legend, settings, learning
+        self.strict = settings.gates == "matched" if settings.gates else shape.strict
         self.sites = cache(shape.sites)
         self.alias: Ints = np.array([*(shape.aliases.get(label, label) for label in range(len(legend))), UNKNOWN])
         self.placeholders: list[int] = sorted(set(self.alias[:-1].tolist())) if settings.placeholders else []
@@ -166,7 +170,8 @@ class MixtureLibrary(Library):
             self._compile()
 
     def _compile(self) -> None:
-        self.experts = Experts(self.shape, self.macros, self.placeholders, len(self.legend), self.settings.smoothing)
+        labels, smoothing = len(self.legend), self.settings.smoothing
+        self.experts = Experts(self.shape, self.macros, self.placeholders, labels, smoothing, self.strict)
 
 
 class MixturePredictor(Predictor):

@@ -25,7 +25,7 @@ def random_case(shape, seed):
     placeholders = list(range(rng.integers(2) * LABELS))
     patterns = [pattern for macro in macros for pattern in shape.patterns(macro)]
     weights = rng.uniform(0.1, 5, len(placeholders) + len(patterns))
-    return rng, Experts(shape, macros, placeholders, LABELS, SMOOTHING), placeholders, patterns, weights
+    return rng, Experts(shape, macros, placeholders, LABELS, SMOOTHING, shape.strict), placeholders, patterns, weights
 
 
 @given(st.sampled_from(SHAPES), st.integers(0, 10**6))
