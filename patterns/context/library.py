@@ -11,6 +11,7 @@ from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.errors import PitwiError
 from pitwi.patterns.context.features import KERNELS, RADIUS, Surroundings, replayed
 from pitwi.patterns.context.network import Network, fit_hosts
+from pitwi.patterns.steering import SteeringPredictor
 from pitwi.protocols import Finding, Library, Predictor, Variables
 from pitwi.settings import Settings
 from pitwi.task import Legend, Task
@@ -24,7 +25,7 @@ Weight = Annotated[float, Field(ge=-1e4, le=1e4)]
 
 
 class ContextSettings(Settings):
-    """Crafter's calibrated predictor."""
+    """The predictor `context`, which `calibrated` is on Crafter."""
 
     units: int = Field(16, ge=0, le=256)
     """Hidden units. With none the predictor is log-linear."""
@@ -186,7 +187,7 @@ class ContextLibrary(Library):
         return sorted(found, key=lambda pattern: -pattern["weight"])
 
 
-class ContextPredictor(Predictor):
+class ContextPredictor(SteeringPredictor):
     """A reveal updates the probabilities of the cells within its kernels' radius. It never imputes."""
 
     def __init__(self, library: ContextLibrary, task: Task) -> None:

@@ -17,11 +17,6 @@ from pitwi.protocols import Library, Predictor
 from pitwi.settings import suggest
 from pitwi.vlm.client import ModelClient
 
-_INTERIM = {
-    "none": "pitwi.protocols:Library",
-    "mixture": "pitwi.patterns.plugins:Mixture",
-    "calibrated": "pitwi.patterns.plugins:Calibrated",
-}
 CONTROLLERS = ["plain", "informed"]
 
 
@@ -82,10 +77,6 @@ def make_library_spec(given: AgentSettings, method: Method, model: ModelClient) 
         settings = {key: value for key, value in spec.items() if key not in ("name", "_target_")}
         if kind == "none" and settings:
             raise PitwiError(f"predictor.{next(iter(settings))}: {given.method} has no predictor to set")
-        if kind in _INTERIM:
-            spec["_target_"] = _INTERIM[kind]
-        elif "_target_" not in spec:
-            _require("predictor", kind, [*_INTERIM, *plugins.installed("predictor")])
     else:
         kind = f"{type(spec).__module__}.{type(spec).__qualname__}"
     plugin = plugins.build("predictor", spec)

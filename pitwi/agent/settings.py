@@ -24,7 +24,7 @@ class AgentSettings(Settings):
     tolerance: float = Field(0.004, gt=0, lt=1)
     """The accepted chance of a wrong plan through misreads, where `risk` is 0."""
     predictor: Any = None
-    """`none`, `mixture` (the paper's), `calibrated` (ours), or a plugin."""
+    """`none`, `mixture` (the paper's), `calibrated` (ours), its parts `tuples`, `position`, `context`, or a plugin."""
     controller: Any = None
     """`plain` (the paper's), `informed` (ours), or a plugin that works beside the method's checker."""
     appearance: bool | None = None

@@ -6,26 +6,26 @@ import numpy as np
 from pydantic import Field
 
 from pitwi.arrays import UNKNOWN, Bools, Floats, Ints
-from pitwi.planners.crafting.rules import COAL, DIAMOND, IRON, STONE, TREE, WATER, Cell, Game
+from pitwi.planners.crafting.rules import LABELS, WATER, Cell, Game
 from pitwi.planners.crafting.terrain import LEAN_ORDER, Routes, stages
 from pitwi.settings import Settings
 
-PRIORITY = (DIAMOND, IRON, COAL, STONE, TREE)  # The deepest first: the others tend to turn up on the way to it.
 KNOWN_STEP = 0.02  # The price in reveals of a step over known ground, which keeps plans short.
 MIN_CHANCE = 1e-6
+EVEN = np.ones(len(LABELS))
 
 
 class ProbingSettings(Settings):
     """Crafter's informed controller."""
 
     curiosity: float = Field(1.4, ge=0)
-    """How much likelier a diamond is taken to be where nothing nearby has been revealed."""
+    """How much likelier the rarest material is taken to be where nothing nearby has been revealed."""
     spread: float = Field(4.5, gt=0, le=50)
     """The distance in cells over which a reveal satisfies curiosity."""
     spacing: float = Field(4.0, ge=0)
     """How much more a probe for a material not yet seen is worth if it keeps a few cells from all others."""
     ore: float = Field(20.0, ge=0)
-    """While iron is lacking, the weight of its chance in the hunt for a diamond."""
+    """In the search for the rarest material, the weight of the chance of the next rarest, while that is lacking."""
     detour: float = Field(4.0, ge=0)
     """The reveals that a blocked route is taken to cost."""
     windfall: float = Field(2.5, ge=0)
@@ -44,17 +44,28 @@ class Goal(NamedTuple):
     material: int
     amount: int
     passable: Bools
+    rarest: bool = False
+    """No material that the plan needs is expected to be rarer."""
+    runner_up: tuple[int, int] | None = None
+    """Beside the rarest material: the next rarest, and how many cells of it are needed."""
 
 
-def goals(game: Game) -> list[Goal]:
-    """What the remaining achievements demand, in the order in which to look for it."""
+def goals(game: Game, rates: Floats = EVEN) -> list[Goal]:
+    """What the remaining achievements demand, the rarest material first: the others tend to turn up on the way to it.
+
+    Args:
+        rates: (labels,) how common the predictor expects each label to be. Among equals, what is needed last is first.
+    """
+    tasks = stages(game, LEAN_ORDER, (WATER,))
+    needs = np.maximum.accumulate([np.zeros(len(rates), int), *(stage.needs for stage in tasks)])
+    by_rarity = np.lexsort(((needs > 0).sum(0), np.round(np.log(rates + MIN_CHANCE), 2)))
+    wanted = [(material, int(needs[-1, material])) for material in by_rarity.tolist() if needs[-1, material]]
     found: dict[tuple[int, bytes], Goal] = {}
-    for material in PRIORITY:
-        count = 0
-        for stage in stages(game, LEAN_ORDER, (WATER,)):
-            if stage.needs[material] > count:
-                count = int(stage.needs[material])
-                found[material, stage.passable.tobytes()] = Goal(material, count, stage.passable)
+    for rank, (material, _) in enumerate(wanted):
+        for stage, before, amount in zip(tasks, needs[:-1, material], needs[1:, material].tolist(), strict=True):
+            if amount > before:
+                goal = Goal(material, amount, stage.passable, not rank, next(iter(wanted[1:]), None))
+                found[material, stage.passable.tobytes()] = goal
     return list(found.values())
 
 
@@ -135,11 +146,13 @@ def _appeal(outlook: Outlook, goal: Goal, settings: ProbingSettings) -> Floats |
             return 1.0
         return (1 + settings.spacing * outlook.apart) / (1 + settings.spacing / 2)
 
-    if goal.material != DIAMOND:
+    if not goal.rarest:
         return sparse(goal.material)
     appeal = 1 + settings.curiosity * outlook.novelty
-    if np.count_nonzero(outlook.grid == IRON) < 2:
-        appeal *= 1 + settings.ore * outlook.chances[:, IRON] * sparse(IRON)
+    if goal.runner_up:
+        material, amount = goal.runner_up
+        if np.count_nonzero(outlook.grid == material) < amount:
+            appeal *= 1 + settings.ore * outlook.chances[:, material] * sparse(material)
     return appeal
 
 
