@@ -6,24 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Bools, Floats, Ints
-from pitwi.perception.reliability import Reliability
+from pitwi.readings import ErrorModel, ReaderRecord, Reading
 from pitwi.task import Task
 
-MAX_USEFUL_LOOKS = 12  # Further looks at one crop are taken to tell nothing.
-SUSPECTED_RATE = 0.02  # The least error rate assumed for the rest of an episode once two readings disagree.
+__all__ = ["Appearance", "Imputation", "Reading", "WorldModel"]
+
+MAX_USEFUL_LOOKS = 12  # Further looks at one crop are taken to tell nothing: views come round again.
+GIVEN = 100.0  # nats of evidence for a label that is beyond doubt
 
 
-class Reading(NamedTuple):
-    """The outcome of one reveal. `label` is `UNKNOWN` if the reader could not name the crop."""
+class Appearance(NamedTuple):
+    """What the pixels suggest without a call."""
 
-    variable: int
-    label: int
-    fit: Floats | None = None
-    """(labels,): log-likelihoods, from a reader that measures how well each label fits."""
-    confidence: float | None = None
-    """The reader's own probability for the label, which need not be calibrated."""
-    reused: bool = False
-    """The cache gave it from calls that were counted before, so it says nothing new about the reader."""
+    evidence: Floats
+    """(variables, labels): log-likelihoods."""
+    base_rates: Floats
+    """(labels,): how common each label is."""
 
 
 class Imputation(NamedTuple):
@@ -38,36 +36,58 @@ class WorldModel:
     """Every reading of an episode, the facts that follow from them, and the facts imputed by patterns.
 
     Args:
+        reliability: the reader's record. Without one, the reader is trusted until it contradicts itself.
         lookalikes: (variables,) each variable's group. A reading of one member is a reading of all.
+        photos: whether the crops are unlike the legend's examples, so that the legend test says little about them.
+        appearance: evidence from the pixels, which counts beside the readings but reveals nothing.
 
     Attributes:
         groups: (variables,) the groups of look-alikes. By default each variable is its own.
         revealed: (variables,) the label that the readings favour, or `UNKNOWN`. Given facts count as revealed.
         imputed: (variables,) the predictor's current labels, or `UNKNOWN`.
         evidence: (variables, labels) log-likelihood of the readings under each label.
+        appearance: (variables, labels) log-likelihood of the pixels under each label, or `None`.
+        base_rates: (labels,) how common each label is, as far as appearance knows. Otherwise they are equal.
         looks: (variables,) reveals of the variable itself so far, unreadable ones included.
+        named: the readings that name a label, by group.
+        errors: the model by which readings are weighed.
         changes: the variables whose evidence changed, in order. Parts that update incrementally keep their
             place in this list.
     """
 
-    def __init__(self, task: Task, reliability: Reliability | None = None, lookalikes: Ints | None = None) -> None:
-        self.task = task
+    def __init__(
+        self,
+        task: Task,
+        reliability: ReaderRecord | None = None,
+        lookalikes: Ints | None = None,
+        *,
+        photos: bool = False,
+        appearance: Appearance | None = None,
+    ) -> None:
+        labels = len(task.legend)
+        self.task, self.photos = task, photos
         self.groups: Ints = np.arange(len(task)) if lookalikes is None else np.asarray(lookalikes)
-        self._by_group = np.argsort(self.groups, kind="stable")
-        self._starts = np.concatenate([[0], np.cumsum(np.bincount(self.groups))])
-        self._group_looks = np.zeros(len(self._starts) - 1, int)
-        self._settled = np.zeros(len(task), bool)
         self.readings: list[Reading] = []
+        self.named: dict[int, list[Reading]] = {}
         self.imputations: list[Imputation] = []
         self.changes: list[int] = []
         self.revealed: Ints = np.full(len(task), UNKNOWN)
         self.imputed: Ints = np.full(len(task), UNKNOWN)
         self.looks: Ints = np.zeros(len(task), int)
-        self.evidence: Floats = np.zeros((len(task), len(task.legend)))
-        self._reliability = reliability or Reliability(len(task.legend))
-        self.error_rate = self._reliability.rate
-        self._weights = np.log(self._reliability.confusion()).T
+        self.evidence: Floats = np.zeros((len(task), labels))
+        self.appearance, self.base_rates = appearance or (None, np.full(labels, 1 / labels))
+        self.errors = reliability.error_model(photos) if reliability else ErrorModel.flawless(labels)
+        self._by_group = np.argsort(self.groups, kind="stable")
+        self._starts = np.concatenate([[0], np.cumsum(np.bincount(self.groups))])
+        self._looks_left = np.full(len(self._starts) - 1, MAX_USEFUL_LOOKS)
+        self._improvable = np.ones(len(self._starts) - 1, bool)
+        self._settled = np.zeros(len(task), bool)
         self.settle(task.given)
+
+    @property
+    def error_rate(self) -> float:
+        """The share of readings that are taken to be wrong. It is 0 for a reader that is taken to be flawless."""
+        return self.errors.rate
 
     @property
     def labels(self) -> Ints:
@@ -81,16 +101,18 @@ class WorldModel:
 
     def add_readings(self, readings: Iterable[Reading]) -> None:
         for reading in readings:
+            group = self.groups.item(reading.variable)
             self.readings.append(reading)
             self.looks[reading.variable] += 1
-            self._group_looks[self.groups[reading.variable]] += 1
+            self._looks_left[group] -= 1
             if reading.label == UNKNOWN:
                 continue
-            disagrees = self.revealed[reading.variable] not in (UNKNOWN, reading.label)
-            if disagrees and self.error_rate < SUSPECTED_RATE:
-                self._distrust_reader()
-            else:
-                self._weigh(reading)
+            named, before = self.named.setdefault(group, []), self.errors
+            named.append(reading)
+            if reading.label != named[0].label:
+                self.errors = before.after_contradiction()
+            for changed in [group] if self.errors.slips is before.slips else self.named:
+                self._weigh(changed)
 
     def set_imputed(self, labels: Ints | None) -> None:
         """Replace the imputed facts, so that an imputation falls when its grounds do. `None` changes nothing."""
@@ -102,16 +124,18 @@ class WorldModel:
         """Put labels beyond doubt, by variable: those given, or those that the world's rules have mended."""
         for variable, label in labels.items():
             self.revealed[variable], self._settled[variable] = label, True
-            self.evidence[variable] = np.where(np.arange(len(self.task.legend)) == label, 0.0, -100.0)
+            self.evidence[variable] = np.where(np.arange(len(self.task.legend)) == label, 0.0, -GIVEN)
             self.changes.append(variable)
 
     def likelihood(self, variables: Ints) -> Floats:
-        """(..., labels): the likelihood of each variable's readings, scaled so that the best label has 1."""
+        """(..., labels): the likelihood of each variable's readings and appearance, scaled to a largest of 1."""
         evidence = self.evidence[variables]
+        if self.appearance is not None:
+            evidence = evidence + self.appearance[variables]
         return np.exp(evidence - evidence.max(-1, keepdims=True))
 
     def posterior(self, variables: Ints, prior: Floats | float = 1.0) -> Floats:
-        """(..., labels): label probabilities from the readings alone and a prior, which need not sum to 1."""
+        """(..., labels): label probabilities from each variable's own evidence and a prior, which need not sum to 1."""
         weights = self.likelihood(variables) * prior
         return weights / weights.sum(-1, keepdims=True)
 
@@ -123,7 +147,8 @@ class WorldModel:
 
     def informative(self, variables: Ints) -> Bools:
         """(variables,): whether one more look at each could still change its evidence materially."""
-        return ~self._settled[variables] & (self._group_looks[self.groups[variables]] < MAX_USEFUL_LOOKS)
+        groups = self.groups[variables]
+        return ~self._settled[variables] & self._improvable[groups] & (self._looks_left[groups] > 0)
 
     def members(self, variable: int) -> Ints:
         """The variables that share this one's readings: its look-alikes and itself, unless they are settled."""
@@ -131,17 +156,11 @@ class WorldModel:
         members = self._by_group[self._starts[group] : self._starts[group + 1]]
         return members[~self._settled[members]]
 
-    def _weigh(self, reading: Reading) -> None:
-        members = self.members(reading.variable)
-        self.evidence[members] += self._weights[reading.label] if reading.fit is None else reading.fit
-        self.revealed[members] = self.evidence[members[:1]].argmax(1)
+    def _weigh(self, group: int) -> None:
+        named = self.named[group]
+        evidence, self._improvable[group] = self.errors.weigh(named)
+        members = self.members(named[0].variable)
+        self.evidence[members] = evidence
+        # However poor the reader is thought to be, only a label that it has named counts as revealed.
+        self.revealed[members] = max(sorted({reading.label for reading in named}), key=evidence.item)
         self.changes += members.tolist()
-
-    def _distrust_reader(self) -> None:
-        """A reader thought nearly flawless has contradicted itself: weigh all its readings again."""
-        self.error_rate = SUSPECTED_RATE
-        self._weights = np.log(self._reliability.confusion(SUSPECTED_RATE)).T
-        named = [reading for reading in self.readings if reading.label != UNKNOWN]
-        self.evidence[~self._settled] = 0
-        for reading in named:
-            self._weigh(reading)

@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, NonNegativeInt
+from pydantic import Field, FiniteFloat, NonNegativeFloat, NonNegativeInt
 
+from pitwi.arrays import Floats
 from pitwi.errors import PitwiError
 from pitwi.geometry import Family
 from pitwi.patterns.calibrated.permutations import MAX_GROUPS, PermutationConstraints
-from pitwi.patterns.calibrated.tuples import TupleSet
+from pitwi.patterns.calibrated.tuples import CERTAIN, EXCEPTIONS, EXCEPTIONS_PRIOR, TupleSet
 from pitwi.patterns.stored import Cells, from_cells, to_cells
 from pitwi.settings import Settings
 from pitwi.task import Legend
+
+_Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class _Pattern(Settings):
@@ -21,13 +24,15 @@ class _Pattern(Settings):
     cells: Cells
     weight: float = Field(1.0, gt=0, le=1e12)
     sightings: NonNegativeFloat = 1.0
-    confirmed: list[NonNegativeFloat] | None = None
+    confirmed: list[FiniteFloat] | None = None
+    lead: list[NonNegativeFloat] | None = None
     member: bool = False
 
 
 class _Family(Settings):
     labels_read: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     audited: NonNegativeInt = 0
+    exceptions: list[_Share] | None = Field(None, min_length=len(EXCEPTIONS), max_length=len(EXCEPTIONS))
     once: NonNegativeInt = 0
     turn_sum: NonNegativeInt = 0
     same_sum: NonNegativeInt = 0
@@ -46,6 +51,8 @@ def dump_sets(sets: Sequence[TupleSet], legend: Legend) -> dict[str, Any]:
         family = known.family
         families[family.name] = {"labels_read": dict(zip(legend.names, known.label_counts.tolist(), strict=True))}
         families[family.name] |= asdict(known.laws) if family.turns else {"audited": known.audited}
+        families[family.name]["exceptions"] = known.learned_exceptions.tolist()
+        leads = 0.0 - np.sort(known.scores)[..., -min(2, len(legend))]
         for index, labels in enumerate(known.tuples):
             pattern = {
                 "family": family.name,
@@ -53,6 +60,7 @@ def dump_sets(sets: Sequence[TupleSet], legend: Legend) -> dict[str, Any]:
                 "weight": float(known.weights[index]),
                 "sightings": float(known.sightings[index]),
                 "confirmed": known.confirmed[index].tolist(),
+                "lead": leads[index].round(2).tolist(),
             }
             patterns.append(pattern | ({"member": bool(known.members[index])} if family.turns else {}))
     return {"patterns": patterns, "families": families}
@@ -65,16 +73,26 @@ def load_sets(state: dict[str, Any], families: Sequence[Family], legend: Legend)
         if pattern.family not in sets:
             raise PitwiError(f"patterns.{number}.family: expected one of: {', '.join(sets)}")
         known = sets[pattern.family]
-        known.add(np.array(from_cells(pattern.cells, known.family.layout, legend)))
+        for key, numbers in (("confirmed", pattern.confirmed), ("lead", pattern.lead)):
+            if numbers is not None and len(numbers) != known.family.places:
+                raise PitwiError(f"patterns.{number}.{key}: expected {known.family.places} numbers")
+        others = np.arange(len(legend)) != np.array(from_cells(pattern.cells, known.family.layout, legend))[:, None]
+        known.add(-np.clip(pattern.lead or [CERTAIN], 0.01, CERTAIN)[:, None] * others)
         known.weights[-1], known.sightings[-1] = pattern.weight, pattern.sightings
         known.members[-1] = pattern.member and known.family.turns and known.members.sum() < MAX_GROUPS
-        if pattern.confirmed is not None:
-            if len(pattern.confirmed) != known.family.places:
-                raise PitwiError(f"patterns.{number}.confirmed: expected {known.family.places} numbers")
-            known.confirmed[-1] = pattern.confirmed
+        known.confirmed[-1] = pattern.confirmed or 0
     for name, known in sets.items():
         record = stored.families.get(name, _Family())
         known.label_counts = np.array([record.labels_read.get(label, 0.0) for label in legend.names])
         known.audited = record.audited
+        known.exceptions = known.learned_exceptions = _exceptions(record, known)
         known.laws = PermutationConstraints(record.once, record.turn_sum % len(known.family.rotations), record.same_sum)
     return list(sets.values())
+
+
+def _exceptions(record: _Family, known: TupleSet) -> Floats:
+    """The stored belief. Files of version 1 have none, but each confirmation was a reading that found no exception."""
+    if record.exceptions and abs(sum(record.exceptions) - 1) < 1e-9:
+        return np.array(record.exceptions)
+    belief = EXCEPTIONS_PRIOR * (1 - EXCEPTIONS) ** np.maximum(known.confirmed, 0).sum()
+    return belief / belief.sum()

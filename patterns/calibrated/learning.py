@@ -1,119 +1,190 @@
 """What a set of tuples learns from a finished episode."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Bools, Floats
+from pitwi.arrays import Bools, Floats, Ints
 from pitwi.patterns.calibrated.permutations import MAX_GROUPS
 from pitwi.patterns.calibrated.posterior import TuplePosterior
+from pitwi.patterns.calibrated.tuples import (
+    CERTAIN,
+    EXCEPTIONS,
+    EXCEPTIONS_PRIOR,
+    MIN_SLIP,
+    NOVELTY,
+    NOVELTY_PRIOR,
+    TupleSet,
+    bounded,
+    substitutes,
+)
 
-SURE = 0.995  # A place is settled when its readings alone make one label this likely.
 RECENT = 32  # Groups whose readings are kept, to judge new tuples by.
-REPLAY_DOUBT = 0.02
-NAMED = 0.9  # A group counts as a sighting of a tuple that is this likely.
+REPLAY_DOUBT = 0.02  # What is left of the prior over novelty after those groups were weighed again.
+NAMED = 0.9  # A group counts as holding a tuple that is this likely.
+NEW_ODDS = (0.02, 1.0)  # The bounds on the prior odds that a group which was read whole holds a new tuple.
+MAX_TEACHERS = 512  # groups of one picture that refine the known tuples, which bounds the memory on large maps
+NEAR = 1 / 8  # A tuple that differs from another in no more than this share of its places,
+FAINT = 0.04  # and has no more than this share of that one's weight, came from misreads or exceptions.
 
 
-def novel_group(beliefs: TuplePosterior, covered: Bools) -> int | None:
-    """The group that is quickest to read whole, of those that fit neither a known tuple nor a group just read.
+class Coverage(NamedTuple):
+    """How far each place (groups, places) of a family has been read."""
 
-    A group cannot be read whole if it is partly off the map, or `covered` (groups, places) where that hides a label.
-    """
-    possible = beliefs.likelihoods > 0.5
-    touched, settled = _touched(beliefs), _settled(beliefs)
-    fits = beliefs.place_fits[:, : beliefs.never_seen].min(-1) > 0.5
-    strange = (beliefs.tuple_chances().reshape(fits.shape) * fits).sum(1) < 0.1
-    strange &= touched.any(1) & ~settled.all(1) & ((beliefs.groups != UNKNOWN) & (settled | ~covered)).all(1)
-    groups = np.flatnonzero(strange)
-    for whole in np.unique(beliefs.likelihoods[settled.all(1)].argmax(-1), axis=0):
-        groups = groups[~possible[groups[:, None], np.arange(len(whole)), whole].all(1)]
-    return int(groups[touched[groups].sum(1).argmax()]) if len(groups) else None
+    read: Bools
+    """A reading tells of the tuple's label."""
+    settled: Bools
+    """It is read, and further looks are not needed or would not help."""
+    covered: Bools
+    """A label such as the start's lies over the tuple's own. It confirms nothing: it could not have been a block."""
 
 
-def unaudited(beliefs: TuplePosterior) -> tuple[Bools, Bools]:
+def unaudited(beliefs: TuplePosterior, coverage: Coverage) -> tuple[Bools, Bools]:
     """The groups that were looked at and seem known (groups,), and their unread telling places (groups, places).
 
     A place is telling if the likeliest tuple has any but the commonest label there: a tuple never seen would
     most likely differ.
     """
-    touched, chances = _touched(beliefs), beliefs.tuple_chances().sum(-1)
+    read, chances = coverage.read, beliefs.tuple_chances().sum(-1)
     if not len(beliefs.known):
-        return np.zeros(len(touched), bool), np.zeros_like(touched)
+        return np.zeros(len(read), bool), np.zeros_like(read)
     expected = beliefs.known.tuples[chances.argmax(1)]
-    agrees = np.take_along_axis(beliefs.likelihoods, expected[..., None], -1).min((1, 2)) > 0.5
-    seem_known = (touched.sum(1) > 0) & agrees & (chances.sum(1) > 0.5) & (beliefs.groups != UNKNOWN).all(1)
-    return seem_known, (expected != beliefs.base.argmax()) & ~touched & seem_known[:, None]
+    agrees = np.take_along_axis(beliefs.likelihoods, expected[..., None], -1)[..., 0] > 0.5
+    seem_known = read.any(1) & (agrees | ~read).all(1) & (chances.sum(1) > 0.5) & (beliefs.groups >= 0).all(1)
+    return seem_known, (expected != beliefs.base.argmax()) & ~read & seem_known[:, None]
 
 
-def _touched(beliefs: TuplePosterior) -> Bools:
-    """(groups, places): where anything was read. Labels that only cover a place do not count."""
-    return beliefs.likelihoods[..., beliefs.base > 0].min(-1) < 0.5
+def learn_from(beliefs: TuplePosterior, coverage: Coverage, fading: float, most: int) -> None:
+    """Add the new tuples that were read whole, refine the known ones from all evidence, and keep the laws' record."""
+    known, labels = beliefs.known, beliefs.likelihoods.argmax(-1)
+    counts = np.bincount(labels[coverage.read], minlength=len(known.label_counts))
+    known.label_counts = fading * known.label_counts + counts
+    known.weights = np.maximum(known.weights * fading, 0.01)
+    seem_known, unread = unaudited(beliefs, coverage)
+    whole = coverage.settled.all(1)
+    known.audited += int((seem_known & ~unread.any(1) | whole).sum())
+
+    base = (known.label_counts + 1) * (beliefs.base > 0)
+    base /= base.sum()
+    founders = _found_tuples(beliefs, np.flatnonzero(whole), base, most)
+    teachers = np.where(coverage.covered, 0, np.ptp(beliefs.likelihoods[..., base > 0], axis=-1)).any(1)
+    teachers[founders] = False  # A group says nothing for the tuple that was copied from it.
+    known.recent = np.concatenate([known.recent, beliefs.likelihoods[teachers & coverage.read.any(1)]])[-RECENT:]
+    if founders:
+        known.audited = min(known.audited, 3 * len(known))  # After one surprise, more are likely.
+        known.confirmed = np.maximum(known.confirmed, 0)  # What looked like twins may have been the new tuples.
+        known.novelty = _novelty_afresh(known, base)
+        _reconsider_exceptions(known)
+    if not len(known):
+        return
+    if beliefs.tiled or founders:
+        free = np.where(teachers[:, None, None], beliefs.free, beliefs.likelihoods)
+        beliefs = TuplePosterior(known, beliefs.groups, base, beliefs.twins, free, beliefs.likelihoods, laws=False)
+        known.exceptions = beliefs.exceptions()
+        beliefs.assume(known.exceptions)
+
+    chances = beliefs.tuple_chances()
+    found = []
+    for group in np.flatnonzero(whole | (not beliefs.tiled)):
+        if whole[group] and (match := known.find(labels[group])) and not beliefs.tiled:
+            chances[group] = 0
+            chances[group][match] = 1
+        if chances[group].max() > NAMED:
+            found.append(divmod(int(chances[group].argmax()), chances.shape[-1]))
+    sighted = chances[teachers].sum((0, 2))
+    known.weights, known.sightings = known.weights + sighted, known.sightings + sighted
+    if known.family.turns and len(found) == len(beliefs.groups) <= MAX_GROUPS:
+        _keep_record(beliefs, found, coverage.settled)
+    _refine(beliefs, np.flatnonzero(teachers)[:MAX_TEACHERS], coverage.covered)
+    _split_twins(known, base, beliefs.twins)
+    _prune(known, most)
+    known.learned_exceptions = known.exceptions
 
 
-def _settled(beliefs: TuplePosterior) -> Bools:
-    return beliefs.likelihoods.sum(-1) < 1 / SURE
+def _found_tuples(beliefs: TuplePosterior, whole: Ints, base: Floats, most: int) -> list[int]:
+    """Add a tuple for each of these groups that misreads and exceptions would explain less well. Returns those."""
+    known, novel = beliefs.known, float(beliefs.novelty @ NOVELTY)
+    odds = np.clip(novel / (1 - novel + 1e-9), *NEW_ODDS)
+    rate = min(beliefs.exception_rate, known.exceptions @ EXCEPTIONS)  # These very groups may have raised it.
+    founders: list[int] = []
+    while len(whole) and len(founders) < most:
+        likelihoods = beliefs.likelihoods[whole]
+        fits = (likelihoods.transpose(1, 0, 2) @ known.emissions(base, beliefs.twins, rate).transpose(1, 2, 0)).prod(0)
+        explained = fits.sum(1) / max(len(known), 1) > odds * (likelihoods @ base).prod(1)
+        if not len(whole := whole[~explained]):
+            break
+        group, whole = int(whole[0]), whole[1:]
+        scores = np.log(base * beliefs.likelihoods[group] + 1e-300)
+        # A tile that differs from a known one in a single place must come again, as a twin, to be believed.
+        apart = (known.tuples[:, known.family.rotations] != scores.argmax(-1)).sum(-1)
+        if (apart > (beliefs.tiled and NEAR * known.family.places >= 1)).all():
+            known.add(scores)
+            founders.append(group)
+    return founders
 
 
-def learn_from(beliefs: TuplePosterior, covered: Bools, fading: float, most: int) -> None:
-    """Count sightings and confirmations, add the tuples that were read whole, and keep the laws' record.
+def _novelty_afresh(known: TupleSet, base: Floats) -> Floats:
+    """With new tuples the old belief about novelty is void, so the recent readings are weighed again."""
+    known.novelty = NOVELTY_PRIOR
+    replay = TuplePosterior(known, np.zeros(known.recent.shape[:2], int), base, 0, known.recent, laws=False)
+    return (1 - REPLAY_DOUBT) * replay.novelty + REPLAY_DOUBT * NOVELTY_PRIOR
 
-    A `covered` place (groups, places), such as the start's, confirms nothing: it could not have been a block.
+
+def _refine(beliefs: TuplePosterior, groups: Ints, covered: Bools) -> None:
+    """Update each tuple's labels and its doubt about twins, by assumed density filtering.
+
+    A place of a group counts for a tuple as far as the group's other places name that tuple.
     """
     known, rotations = beliefs.known, beliefs.known.family.rotations
-    labels = beliefs.likelihoods.argmax(-1)
-    touched, settled = _touched(beliefs), _settled(beliefs)
-    evidence = touched.sum(1) > 0
-    known.label_counts = fading * known.label_counts + np.bincount(labels[touched], minlength=len(known.label_counts))
-    known.weights = np.maximum(known.weights * fading, 0.01)
-    seem_known, unread = unaudited(beliefs)
-    known.audited += int((seem_known & ~unread.any(1) | settled.all(1)).sum())
-    chances, before = beliefs.tuple_chances(), len(known)
-
-    found: list[tuple[int, int]] = []
-    for group in np.flatnonzero(touched.any(1) | (len(rotations) > 1)):
-        match = None
-        if settled[group].all():
-            match = known.find(labels[group])
-            if match is None:
-                known.add(labels[group])
-                evidence[group] = False  # A group says nothing for the tuple that was copied from it.
-                found.append((len(known) - 1, 0))
-                continue
-        elif before and chances[group].max() > NAMED:
-            match = divmod(int(chances[group].argmax()), len(rotations))
-        if match is not None:
-            found.append(match)
-            known.weights[match[0]] += 1
-            known.sightings[match[0]] += 1
-            if match[0] < before:
-                _confirm(beliefs, int(group), match, touched[group] & ~covered[group])
-
-    if len(rotations) > 1 and len(found) == len(beliefs.groups) <= MAX_GROUPS:
-        _keep_record(beliefs, found, settled)
-    known.recent = np.concatenate([known.recent, beliefs.likelihoods[evidence]])[-RECENT:]
-    if len(known) > before:
-        known.audited = min(known.audited, 3 * len(known))  # After one surprise, more are likely.
-        known.novelty = _novelty_afresh(beliefs)
-    if len(known) > most:
-        known.keep(np.sort(np.argsort(-known.weights, kind="stable")[:most]))
+    chances = beliefs.tuple_chances()[groups]
+    likelihoods = np.where(covered[groups, :, None], 1.0, beliefs.likelihoods[groups])
+    rate = max(beliefs.exception_rate, MIN_SLIP)
+    likelihoods += rate * (likelihoods @ substitutes(beliefs.base).T - likelihoods)
+    fits = beliefs.place_fits[groups, : beliefs.never_seen].reshape(*chances.shape, known.family.places)
+    # (groups, tuples, places, labels): each group's likelihood if that tuple had that label there
+    messages = np.maximum(1 - chances.sum(-1), 1e-12)[..., None, None]
+    for turn, places in enumerate(np.argsort(rotations)):
+        weights = chances[:, :, turn, None] / fits[:, :, turn, places]
+        messages = messages + weights[..., None] * likelihoods[:, None, places]
+    before = known.tuples[..., None]
+    own = np.take_along_axis(messages, before[None], -1)[..., 0]
+    other = (messages * substitutes(beliefs.base)[before[..., 0]]).sum(-1)
+    copied = np.log(known.label_chances(beliefs.base, beliefs.exception_rate))
+    known.confirmed = known.confirmed - np.log2((1 + other / own) / 2).sum(0)
+    known.scores = bounded(np.where(known.unconfirmed[..., None], known.scores, copied) + np.log(messages).sum(0))
+    # Where another label has taken the lead, the twin is now measured against that one.
+    known.confirmed -= np.take_along_axis(known.scores, before, -1)[..., 0] / np.log(2)
 
 
-def _novelty_afresh(beliefs: TuplePosterior) -> Floats:
-    """With new tuples the old belief about novelty is void, so the recent readings are weighed again."""
-    known = beliefs.known
-    known.reconsider(1.0)
-    replay = TuplePosterior(known, np.zeros(known.recent.shape[:2], int), beliefs.base, twins=0, laws=False)
-    groups, places = np.indices(known.recent.shape[:2]).reshape(2, -1)
-    replay.update(groups, places, known.recent[groups, places])
-    return (1 - REPLAY_DOUBT) * replay.novelty + REPLAY_DOUBT * known.novelty
+def _split_twins(known: TupleSet, base: Floats, twins: float) -> None:
+    """Add the twin that is likeliest, if it is more likely than not."""
+    chances = known.twin_chances(twins)
+    if chances.max() <= 0.5:
+        return
+    index, place = np.unravel_index(chances.argmax(), chances.shape)
+    own, twin = known.tuples[index, place], known.scores[index].copy()
+    other = (twin[place] + np.log(substitutes(base)[own])).argmax()
+    known.scores[index, place], twin[place] = (-CERTAIN * (np.arange(len(base)) != label) for label in (own, other))
+    known.confirmed[index, place] = 0
+    known.add(twin)
+    known.confirmed[-1] = known.confirmed[index]
+    known.weights[[index, -1]] = known.weights[index] / 2
+    _reconsider_exceptions(known)
 
 
-def _confirm(beliefs: TuplePosterior, group: int, match: tuple[int, int], touched: Bools) -> None:
-    """A reading confirms a place only as far as the other readings name the tuple without it."""
-    rotations = beliefs.known.family.rotations
-    row = match[0] * len(rotations) + match[1]
-    fits = beliefs.place_fits[group]
-    without = beliefs.rows[group, :, None] / fits
-    share = beliefs.tuple_chances()[group][match] / fits[row] / without.sum(0)
-    beliefs.known.confirmed[match[0], rotations[match[1]]] += np.minimum(share, 1) * (touched & (fits[row] > 0.5))
+def _reconsider_exceptions(known: TupleSet) -> None:
+    """A tuple that has only now been found may have passed for exceptions to the others."""
+    if known.exceptions[0] < EXCEPTIONS_PRIOR[0]:
+        known.exceptions = (known.exceptions + EXCEPTIONS_PRIOR) / 2
+
+
+def _prune(known: TupleSet, most: int) -> None:
+    """Drop copies, faint near copies, and the lightest tuples beyond `most`."""
+    order, tuples = np.argsort(-known.weights, kind="stable"), known.tuples
+    apart = (tuples[order, None] != tuples[order]).mean(-1)
+    faint = known.weights[order, None] < FAINT * known.weights[order]
+    dropped = np.tril((apart == 0) | (apart <= NEAR) & faint, -1).any(1)
+    known.keep(np.sort(order[~dropped][:most]))
 
 
 def _keep_record(beliefs: TuplePosterior, found: list[tuple[int, int]], settled: Bools) -> None:

@@ -1,26 +1,30 @@
 """Our predictor for tiles and cubies: a calibrated posterior over learned tuples, with weight on "never seen"."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from pitwi.arrays import UNKNOWN, Bools, Floats, Ints
+from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.geometry import Family
 from pitwi.learning import LibrarySpec
 from pitwi.patterns.calibrated.file import dump_sets, load_sets
-from pitwi.patterns.calibrated.learning import SURE, learn_from, novel_group, unaudited
-from pitwi.patterns.calibrated.posterior import TuplePosterior, locate
-from pitwi.patterns.calibrated.tuples import TupleSet
+from pitwi.patterns.calibrated.learning import Coverage, learn_from
+from pitwi.patterns.calibrated.posterior import RULED_OUT, TuplePosterior, locate
+from pitwi.patterns.calibrated.questions import next_audits, next_lesson
+from pitwi.patterns.calibrated.tuples import NOVELTY_PRIOR, TupleSet
 from pitwi.protocols import Claim, ClaimRisk, Finding, Library, Predictor, Variables
 from pitwi.settings import Settings
 from pitwi.task import Legend, Task
 from pitwi.world import WorldModel
 
+SURE = 0.995  # A place is settled when its own evidence makes one label this likely.
 LOADED_DOUBT = 0.3  # How far a loaded library is doubted until it has fitted an episode.
 UNPROVEN = 16  # With this many tuples that never came again, lessons become rare.
-RETRY_EVERY = 8
+RETRY_EVERY = 8  # episodes between lessons from then on
+MEMORY = ("novelty", "recent", "scores", "exceptions")  # what a checkpoint holds of a set beyond its file
 
 
 class CalibratedSettings(Settings):
@@ -30,7 +34,7 @@ class CalibratedSettings(Settings):
     """The prior that the world has changed since the last episode."""
     spot_checks: int = Field(1, ge=0)
     """Imputed facts that are read all the same in each episode."""
-    audits: float = Field(7, ge=0)
+    audits: float = Field(5, ge=0)
     """Groups that are identified beyond doubt, for each tuple known, to make sure that none is missing."""
     lessons: int = Field(6, ge=0)
     """Groups that fit no known tuple and are read whole in an episode, only to learn them."""
@@ -67,22 +71,20 @@ class CalibratedLibrary(Library):
         assert isinstance(predictor, CalibratedPredictor)
         self.episodes += 1
         for beliefs in predictor.update(world):
+            if not self.learning.learn:  # Otherwise new tuples get the first chance to explain the readings.
+                beliefs.known.exceptions = beliefs.exceptions()
             beliefs.known.novelty = beliefs.novelty
             beliefs.known.reconsider(self.settings.change)
 
     def learn(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, success: bool) -> None:
         assert isinstance(predictor, CalibratedPredictor)
         for beliefs in predictor.update(world):
-            learn_from(beliefs, self.covered(world, beliefs), self.settings.fading, self.settings.most_patterns)
-
-    def covered(self, world: WorldModel, beliefs: TuplePosterior) -> Bools:
-        """(groups, places): where a label such as the start's lies over the tuple's own."""
-        return np.isin(world.revealed[beliefs.groups], list(self.ground))
+            learn_from(beliefs, predictor.coverage(world, beliefs), self.settings.fading, self.settings.most_patterns)
 
     def dump(self, memory: bool = False) -> dict[str, Any]:
         state = dump_sets(self.sets, self.legend)
         if memory:
-            sets = [(known.novelty.tolist(), known.recent.tolist()) for known in self.sets]
+            sets = [[getattr(known, name).tolist() for name in MEMORY] for known in self.sets]
             state["memory"] = {"episodes": self.episodes, "sets": sets}
         return state
 
@@ -90,13 +92,14 @@ class CalibratedLibrary(Library):
         self.sets = load_sets(state, [known.family for known in self.sets], self.legend)
         if memory := state.get("memory"):
             self.episodes = memory["episodes"]
-            for known, (novelty, recent) in zip(self.sets, memory["sets"], strict=True):
-                known.novelty, known.recent = np.array(novelty), np.reshape(recent, (-1, *known.recent.shape[1:]))
+            for known, arrays in zip(self.sets, memory["sets"], strict=True):
+                for name, array in zip(MEMORY, arrays, strict=False):  # Version 1 has only the first two.
+                    setattr(known, name, np.reshape(array, (-1, *getattr(known, name).shape[1:])))
             return
         for known in self.sets:
             if len(known):
-                known.novelty = known.novelty[::-1]  # from "all is new" to "nothing is"
-                known.reconsider(LOADED_DOUBT)
+                nothing_new = known.novelty[::-1]
+                known.novelty = (1 - LOADED_DOUBT) * nothing_new + LOADED_DOUBT * NOVELTY_PRIOR
 
 
 class CalibratedPredictor(Predictor):
@@ -108,31 +111,38 @@ class CalibratedPredictor(Predictor):
         self._beneath = np.eye(labels)
         for label, ground in library.ground.items():
             self._beneath[label] = np.isin(np.arange(labels), ground) / len(task)
-        self._families = []
-        for known in library.sets:
-            base = (known.label_counts + 1) * self._beneath.diagonal()
-            groups = known.family.groups(task.shape)
-            self._families.append(TuplePosterior(known, groups, base / base.sum(), self._settings.twins))
-        self._places = [locate(beliefs.groups, len(task)) for beliefs in self._families]
+        self._covers = np.isin(np.arange(labels + 1), list(library.ground))  # The last is for `UNKNOWN`.
+        self._groups = [known.family.groups(task.shape) for known in library.sets]
+        self._places = [locate(groups, len(task)) for groups in self._groups]
+        self._families: list[TuplePosterior] = []
         self._marginals = np.full((len(task) + 1, labels), 1 / labels)
-        for beliefs in self._families:
-            self._marginals[beliefs.groups] = beliefs.marginals
         self._seen = 0
-        self._spot_checks = self._settings.spot_checks if library.learning.risk else 0
+        # Once exceptions are known to occur, plans rest on few imputations, and those are checked enough.
+        trusted = library.learning.risk and all(known.exceptions[0] > RULED_OUT for known in library.sets)
+        self._spot_checks = self._settings.spot_checks if trusted else 0
         self._lessons: Iterator[Ints] | None = None
         self._lesson: Ints = np.zeros(0, int)
 
     def update(self, world: WorldModel) -> list[TuplePosterior]:
+        """Each family's posterior, with all evidence so far."""
+        if not self._families:
+            self._families = list(map(partial(self._begin, world), self._library.sets, self._groups))
         if self._seen < len(world.changes):
             changed, self._seen = np.array(world.changes[self._seen :]), len(world.changes)
-            likelihoods = world.likelihood(changed) @ self._beneath
-            likelihoods /= likelihoods.max(1, keepdims=True)
+            likelihoods = self._underneath(world.likelihood(changed))
+            covered = self._covers[world.revealed[changed]]
             for beliefs, places in zip(self._families, self._places, strict=True):
                 if (own := places[changed] != UNKNOWN).any():
                     groups, inside = np.divmod(places[changed[own]], beliefs.groups.shape[1])
-                    beliefs.update(groups, inside, likelihoods[own])
+                    beliefs.update(groups, inside, likelihoods[own], covered[own])
                     self._marginals[beliefs.groups] = beliefs.marginals
         return self._families
+
+    def coverage(self, world: WorldModel, beliefs: TuplePosterior) -> Coverage:
+        labels = np.where(beliefs.groups == UNKNOWN, UNKNOWN, world.revealed[beliefs.groups])
+        read = (labels != UNKNOWN) & ((self._beneath > 0).sum(1) == 1)[labels]
+        settled = read & ((beliefs.likelihoods.sum(-1) < 1 / SURE) | ~world.informative(beliefs.groups))
+        return Coverage(read, settled, self._covers[labels])
 
     def probabilities(self, world: WorldModel, variables: Ints) -> Floats:
         self.update(world)
@@ -179,12 +189,31 @@ class CalibratedPredictor(Predictor):
         if self._library.learning.risk and self._library.learning.learn and len(audit := self._audit(world)):
             return audit
         self._lessons = self._lessons or self._choose_lessons(world)
-        # What is learned outlasts the episode, so a lesson is read until a misread is unlikely.
-        while not (unsure := world.doubt(self._lesson, self._beneath.diagonal() + 1e-3) > 1 - SURE).any():
+        while not len(unsure := self._unsure(world, self._lesson)):
             if (lesson := next(self._lessons, None)) is None:
                 return ()
             self._lesson = lesson
-        return self._lesson[unsure]
+        return unsure
+
+    def _begin(self, world: WorldModel, known: TupleSet, groups: Ints) -> TuplePosterior:
+        base, free = known.label_counts + 1, None
+        if world.appearance is not None:
+            base, free = world.base_rates, self._underneath(np.exp(world.appearance[groups]))
+            free[groups == UNKNOWN] = 1
+        base = base * self._beneath.diagonal()
+        beliefs = TuplePosterior(known, groups, base / base.sum(), self._settings.twins, free)
+        self._marginals[groups] = beliefs.marginals
+        return beliefs
+
+    def _underneath(self, likelihoods: Floats) -> Floats:
+        """From the likelihoods of what a variable shows to those of what its tuple has there."""
+        beneath = likelihoods @ self._beneath
+        return beneath / beneath.max(-1, keepdims=True)
+
+    def _unsure(self, world: WorldModel, lesson: Ints) -> Ints:
+        """What is learned outlasts the episode, so a lesson is read until a misread is unlikely, if looks help."""
+        unsure = world.doubt(lesson, self._beneath.diagonal() + 1e-3) > 1 - SURE
+        return lesson[unsure & world.informative(lesson)]
 
     def _spot_check(self, world: WorldModel, rests_on: Ints) -> Variables:
         """The least sure imputation that the plan rests on. The families take turns."""
@@ -193,27 +222,28 @@ class CalibratedPredictor(Predictor):
         return imputed[np.argsort(self._marginals[imputed].max(1), kind="stable")[:1]]
 
     def _audit(self, world: WorldModel) -> Ints:
-        """Identify groups beyond doubt, until so many have been that a common tuple is unlikely to be missing.
-
-        A missing tuple can pass for known ones under the few looks that plans need, time after time.
-        """
-        looks = [np.zeros(0, int)]
-        for beliefs in self._families:
-            known = beliefs.known
-            if len(beliefs.groups) > 1 and not known.family.turns:  # Pieces vouch for each other, through the laws.
-                owed = int(self._settings.audits * (len(known) + 1)) - known.audited
-                seem_known, unread = unaudited(beliefs)
-                unread &= (world.looks[beliefs.groups] == 0) & ~self._library.covered(world, beliefs)
-                unread &= (np.cumsum(seem_known) <= owed)[:, None]
-                looks.append(beliefs.groups[unread & (np.cumsum(unread, axis=1) == 1)])
-        return np.concatenate(looks)
+        looks = [
+            next_audits(beliefs, self.coverage(world, beliefs), world.looks[beliefs.groups] == 0, self._settings.audits)
+            for beliefs in self._families
+            if beliefs.tiled and not _unproven(beliefs.known)
+        ]
+        return np.concatenate([np.zeros(0, int), *looks])
 
     def _choose_lessons(self, world: WorldModel) -> Iterator[Ints]:
         """The variables of one strange group after another, each chosen in the light of those before."""
         for beliefs in self._families if self._library.learning.learn else []:
-            count = self._settings.lessons
-            if (beliefs.known.sightings < 2).sum() >= UNPROVEN:  # This world seems to have no such patterns.
+            known, count = beliefs.known, self._settings.lessons
+            # Where misreads or exceptions keep contradicting the tuples, lessons soon stop finding new ones.
+            noisy = world.photos or known.exceptions[0] < RULED_OUT
+            eager = not noisy or known.audited < (self._settings.audits + 1) * (len(known) + 1)
+            if _unproven(known):
                 count = min(count, self._library.episodes % RETRY_EVERY == 0)
             for _ in range(count):
-                if (group := novel_group(beliefs, self._library.covered(world, beliefs))) is not None:
-                    yield beliefs.groups[group]
+                if (group := next_lesson(beliefs, self.coverage(world, beliefs), eager)) is None:
+                    break
+                yield beliefs.groups[group]
+
+
+def _unproven(known: TupleSet) -> bool:
+    """Whether so many tuples never came again that this world seems to have no such patterns."""
+    return (known.sightings < 2).sum() >= UNPROVEN

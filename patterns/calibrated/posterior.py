@@ -4,9 +4,11 @@ import numpy as np
 
 from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, entropy
 from pitwi.patterns.calibrated.permutations import each_once
-from pitwi.patterns.calibrated.tuples import NOVELTY, TupleSet
+from pitwi.patterns.calibrated.tuples import EXCEPTIONS, NOVELTY, TupleSet
 
 IDENTITY = 0.05  # The weight of what a look tells about the tuple, beside what it tells about the claim.
+SURPRISE = 0.05  # Evidence less likely than this has the rate of exceptions estimated again at once.
+RULED_OUT = 0.01  # Below this chance that there are no exceptions, they are taken for a fact.
 
 
 class TuplePosterior:
@@ -15,37 +17,74 @@ class TuplePosterior:
     A *row* is one hypothesis about a group: a known tuple in one rotation (perhaps with an unnoticed twin), then
     "never seen", and then, where the laws may hold, each member of the set exactly.
 
+    Args:
+        base: (labels,) the label probabilities of a tuple never seen.
+        free: (groups, places, labels) the likelihoods that cost no reading, from appearance.
+        likelihoods: the same with the readings so far.
+
     Attributes:
         groups: (groups, places) variables.
+        likelihoods: (groups, places, labels) of all evidence.
         rows: (groups, rows) the posterior.
         novelty: the posterior over `NOVELTY`, the share of groups that hold a tuple never seen.
+        exception_rate: the share of places that are taken to depart from their tuple.
         marginals: (groups, places, labels).
         sums: (rotations,) the likelihood of each sum of rotations, where the laws may hold.
     """
 
-    def __init__(self, known: TupleSet, groups: Ints, base: Floats, twins: float, laws: bool = True) -> None:
-        self.known, self.groups, self.base = known, groups, base
+    def __init__(
+        self,
+        known: TupleSet,
+        groups: Ints,
+        base: Floats,
+        twins: float,
+        free: Floats | None = None,
+        likelihoods: Floats | None = None,
+        laws: bool = True,
+    ) -> None:
+        self.known, self.groups, self.base, self.twins = known, groups, base, twins
         self._turns = len(known.family.rotations)
         self.never_seen = len(known) * self._turns
-        self.emissions = known.emissions(base, twins)
         self._members = np.flatnonzero(known.members)
         self._lawful = laws and known.laws.once > 0 and len(self._members) == len(groups)
-        if self._lawful:
-            exact = known.emissions(base, 0)[:-1].reshape(len(known), self._turns, *self.emissions.shape[1:])
-            self.emissions = np.concatenate([self.emissions, *exact[self._members]])
         self._shares = np.repeat(known.weights / (known.weights.sum() * self._turns), self._turns)
-        self.likelihoods = np.ones((*groups.shape, len(base)))
-        self.place_fits = np.ones((len(groups), len(self.emissions), groups.shape[1]))
-        self._fits = np.ones(self.place_fits.shape[:2])
+        self.free = np.ones((*groups.shape, len(base))) if free is None else free.copy()
+        self.likelihoods = (self.free if likelihoods is None else likelihoods).copy()
+        self._surprising = np.zeros(len(groups), bool)
         self.sums: Floats | None = None
-        self._infer()
+        self.assume(known.exceptions)
 
-    def update(self, groups: Ints, places: Ints, likelihoods: Floats) -> None:
-        """Take in the likelihoods (readings, labels) of some places."""
+    @property
+    def tiled(self) -> bool:
+        """Whether the groups are slots of tiles. Pieces that turn have no exceptions, and vouch for each other."""
+        return len(self.groups) > 1 and not self.known.family.turns
+
+    def update(self, groups: Ints, places: Ints, likelihoods: Floats, free: Bools) -> None:
+        """Take in the likelihoods (readings, labels) of some places. Those that are `free` test no tuple."""
+        self._surprising[groups[(self.marginals[groups, places] * likelihoods).sum(1) < SURPRISE]] = True
         self.likelihoods[groups, places] = likelihoods
+        self.free[groups[free], places[free]] = likelihoods[free]
         self.place_fits[groups, :, places] = np.einsum("rvl,vl->vr", self.emissions[:, places], likelihoods)
         self._fits[groups] = self.place_fits[groups].prod(-1)
         self._infer()
+        if self.tiled and self.known.exceptions[0] > RULED_OUT and self._surprising[groups].any():
+            self.assume(self.exceptions())
+
+    def exceptions(self) -> Floats:
+        """The belief over `EXCEPTIONS` after this episode's readings.
+
+        It is conditioned on appearance, which is calibrated on labels that the tuples gave, and so cannot test them.
+        """
+        read = np.flatnonzero((self.likelihoods != self.free).any((1, 2)))
+        if not (self.tiled and self.never_seen and len(read)):
+            return self.known.exceptions
+        emissions = np.stack([self.known.emissions(self.base, self.twins, rate) for rate in EXCEPTIONS])
+        novel, scores = self.novelty @ NOVELTY, np.zeros(len(EXCEPTIONS))
+        for sign, likelihoods in ((1, self.likelihoods[read]), (-1, self.free[read])):
+            fits = (likelihoods.transpose(1, 0, 2) @ emissions.transpose(0, 2, 3, 1)).prod(1) @ self._shares
+            scores += sign * np.log((1 - novel) * fits + novel * (likelihoods @ self.base).prod(1) + 1e-300).sum(1)
+        belief = self.known.exceptions * np.exp(scores - scores.max())
+        return belief / belief.sum()
 
     def tuple_chances(self) -> Floats:
         """(groups, tuples, rotations): the posterior, with the exact rows folded into the others."""
@@ -77,6 +116,19 @@ class TuplePosterior:
         about_claim = before[:, None] + spread - (entropy(with_claim) + entropy(without)).sum(-1)
         # Where no row lets the claim hold, only learning which row it is can move the planner on.
         return chance, np.maximum(about_claim, 0) + IDENTITY * (1 - chance[:, None]) * spread
+
+    def assume(self, exceptions: Floats) -> None:
+        """Infer everything afresh, with the mean of a belief over `EXCEPTIONS`."""
+        known, shape = self.known, self.likelihoods.shape[1:]
+        self.exception_rate = float(exceptions @ EXCEPTIONS) if self.tiled else 0.0
+        rows = [known.emissions(self.base, self.twins, self.exception_rate), np.broadcast_to(self.base, (1, *shape))]
+        if self._lawful:
+            rows += list(known.emissions(self.base, 0, 0).reshape(len(known), self._turns, *shape)[self._members])
+        self.emissions = np.concatenate(rows)
+        by_place = self.likelihoods.transpose(1, 0, 2) @ self.emissions.transpose(1, 2, 0)
+        self.place_fits = np.ascontiguousarray(by_place.transpose(1, 2, 0))
+        self._fits = self.place_fits.prod(-1)
+        self._infer()
 
     def _infer(self) -> None:
         fits, novel = self._fits, self._fits[:, self.never_seen]

@@ -6,32 +6,41 @@ from pitwi.arrays import Bools, Floats, Ints
 from pitwi.geometry import Family
 from pitwi.patterns.calibrated.permutations import PermutationConstraints
 
-MIN_SLIP = 1e-6
+MIN_SLIP = 1e-6  # No place of a tuple is surer than this, so that readings can always overrule it.
+CERTAIN = 40.0  # nats: the largest lead of a tuple's label over another
 
 NOVELTY = np.array([0, 0.01, 0.04, 0.1, 0.2, 0.35, 0.55, 0.8, 1])
 """Shares of groups that may hold a tuple never seen."""
 NOVELTY_PRIOR = np.array([0.35, 0.002, 0.015, 0.08, 0.1, 0.1, 0.1, 0.1, 0.153])
 """The prior over those shares."""
 
+EXCEPTIONS = np.array([0, 0.002, 0.004, 0.008, 0.016, 0.032, 0.064])
+"""Shares of variables that may depart from their tuple."""
+EXCEPTIONS_PRIOR = np.array([0.76, 0.005, 0.045, 0.1, 0.05, 0.03, 0.01])
+"""The prior over those shares. It takes about 400 predicted readings without an exception to rule them out."""
+
 
 class TupleSet:
-    """The tuples seen so far, with how common and how well confirmed each is.
+    """The tuples seen so far, with how common and how well known each is.
 
     Attributes:
-        tuples: (tuples, places) labels.
+        scores: (tuples, places, labels) the log-probability of each label, less that of the likeliest.
         weights: (tuples,) recent sightings.
         sightings: (tuples,) all sightings.
-        confirmed: (tuples, places) how often a place was read, and agreed, when the rest already named the tuple.
+        confirmed: (tuples, places) bits of evidence against a twin that differs there. A reading that agrees, when
+            the rest already named the tuple, gives one bit.
         label_counts: (labels,) readings of each label, from which a tuple never seen is drawn.
         audited: groups that were identified beyond doubt.
         members: (tuples,) the tuples that the laws speak of.
+        exceptions: the belief over `EXCEPTIONS`. It follows the world even when the library is frozen.
+        learned_exceptions: the same when the library last learned, which is what its file holds.
         novelty: the belief over `NOVELTY`. It is about the current world, so a library file does not hold it.
         recent: (groups, places, labels) the likelihoods of the last groups read; likewise not in a library file.
     """
 
     def __init__(self, family: Family, labels: int) -> None:
         self.family = family
-        self.tuples: Ints = np.zeros((0, family.places), int)
+        self.scores: Floats = np.zeros((0, family.places, labels))
         self.weights: Floats = np.zeros(0)
         self.sightings: Floats = np.zeros(0)
         self.confirmed: Floats = np.zeros((0, family.places))
@@ -39,42 +48,75 @@ class TupleSet:
         self.members: Bools = np.zeros(0, bool)
         self.laws = PermutationConstraints()
         self.audited = 0
+        self.exceptions: Floats = EXCEPTIONS_PRIOR
+        self.learned_exceptions: Floats = EXCEPTIONS_PRIOR
         self.recent: Floats = np.zeros((0, family.places, labels))
         self.novelty: Floats = (NOVELTY == 1).astype(float)
 
     def __len__(self) -> int:
-        return len(self.tuples)
+        return len(self.scores)
+
+    @property
+    def tuples(self) -> Ints:
+        """(tuples, places): the likeliest labels."""
+        return self.scores.argmax(-1)
 
     def find(self, labels: Ints) -> tuple[int, int] | None:
         """The tuple and the rotation that show these labels."""
         matches = np.argwhere((self.tuples[:, self.family.rotations] == labels).all(-1))
         return (int(matches[0, 0]), int(matches[0, 1])) if len(matches) else None
 
-    def add(self, labels: Ints) -> None:
-        self.tuples = np.vstack([self.tuples, labels])
+    def add(self, scores: Floats) -> None:
+        """Add a tuple from the log-probabilities (places, labels) of its labels."""
+        self.scores = np.concatenate([self.scores, bounded(scores)[None]])
         self.weights = np.append(self.weights, 1.0)
         self.sightings = np.append(self.sightings, 1.0)
-        self.confirmed = np.vstack([self.confirmed, np.zeros(len(labels))])
+        self.confirmed = np.vstack([self.confirmed, np.zeros(len(scores))])
         self.members = np.append(self.members, False)
 
     def reconsider(self, share: float) -> None:
-        """Move a share of the belief about novelty back to the prior."""
+        """Move a share of the beliefs about novelty and exceptions back to their priors."""
         if len(self):
             self.novelty = (1 - share) * self.novelty + share * NOVELTY_PRIOR
+            self.exceptions = (1 - share) * self.exceptions + share * EXCEPTIONS_PRIOR
 
     def keep(self, kept: Ints) -> None:
-        self.tuples, self.confirmed = self.tuples[kept], self.confirmed[kept]
+        self.scores, self.confirmed = self.scores[kept], self.confirmed[kept]
         self.weights, self.sightings, self.members = self.weights[kept], self.sightings[kept], self.members[kept]
 
-    def emissions(self, base: Floats, twins: float) -> Floats:
-        """(tuples * rotations + 1, places, labels): each row's label probabilities. The last row is "never seen".
+    def twin_chances(self, twins: float) -> Floats:
+        """(tuples, places): the chance of an unnoticed twin that differs there, from a prior of `twins`."""
+        odds = twins * 0.5 ** np.maximum(self.confirmed, -100)
+        return odds / (1 + odds)
 
-        A tuple may have a twin that differs in one place and has not been noticed, with prior `twins` for each
-        place. The twin would show half the time, so each confirmation of a place halves that doubt.
+    @property
+    def unconfirmed(self) -> Bools:
+        """(tuples, places): where little is known beyond the one group that the tuple was copied from."""
+        return np.abs(self.confirmed) < 0.5
+
+    def label_chances(self, base: Floats, exceptions: float) -> Floats:
+        """(tuples, places, labels): what each tuple's labels are. An unconfirmed one may be a copied exception."""
+        own = np.exp(self.scores)
+        own /= own.sum(-1, keepdims=True)
+        return own + exceptions * self.unconfirmed[..., None] * (own @ substitutes(base) - own)
+
+    def emissions(self, base: Floats, twins: float, exceptions: float) -> Floats:
+        """(tuples * rotations, places, labels): the label probabilities of each tuple in each rotation.
+
+        A place shows another label than the tuple's as an exception, or half the time if it has a twin.
         """
-        slips = np.maximum(twins * 0.5 ** (self.confirmed + 1), MIN_SLIP)[..., None]
-        own = np.eye(len(base))[self.tuples]
-        others = base * (1 - own) + 1e-300
-        rows = own * (1 - slips) + slips * others / others.sum(-1, keepdims=True)
-        turned = rows[:, self.family.rotations].reshape(-1, self.family.places, len(base))
-        return np.concatenate([turned, np.broadcast_to(base, (1, *turned.shape[1:]))])
+        own = self.label_chances(base, exceptions)
+        slips = np.maximum(self.twin_chances(twins) / 2 + exceptions, MIN_SLIP)[..., None]
+        rows = (1 - slips) * own + slips * (own @ substitutes(base))
+        return rows[:, self.family.rotations].reshape(-1, self.family.places, len(base))
+
+
+def substitutes(base: Floats) -> Floats:
+    """(labels, labels): the chance of each label (column) to stand in for another (row), by its base rate."""
+    others = base * (1 - np.eye(len(base))) + 1e-300
+    return others / others.sum(-1, keepdims=True)
+
+
+def bounded(scores: Floats) -> Floats:
+    """Log-probabilities less their largest along the last axis, and no lower than `-CERTAIN`."""
+    return np.maximum(scores - scores.max(-1, keepdims=True), -CERTAIN)

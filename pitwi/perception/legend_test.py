@@ -13,11 +13,12 @@ from pydantic import Field
 
 from pitwi.arrays import UNKNOWN
 from pitwi.errors import PitwiError
-from pitwi.perception.answers import Answer, label_of
+from pitwi.perception.answers import Answer
 from pitwi.perception.reliability import Reliability
-from pitwi.perception.reveal import RevealOperator
+from pitwi.perception.reveal import RevealOperator, reading_of
 from pitwi.perception.trials import TrialLog
 from pitwi.protocols import Crop
+from pitwi.readings import Reading
 from pitwi.settings import Settings
 from pitwi.task import Legend
 from pitwi.vlm.costs import Meter
@@ -26,7 +27,6 @@ MAX_SPRITES = 24  # unless there are more labels
 ROUND = 24  # readings, at least, between two decisions
 HOPELESS = 0.6  # the share of errors at which the test stops early
 CHANCE = 0.005  # Sheets are worse than single crops if luck would explain their errors less often than this.
-UNTESTED = (1, 50)  # errors and readings assumed where labels have no sprite, until second looks tell more
 
 
 class LegendTestSettings(Settings):
@@ -50,9 +50,12 @@ class LegendTest(Settings):
 class _Trial(NamedTuple):
     truth: int
     view: int
-    read: int
-    weighed: bool
-    """The answer came with likelihoods of its own, so no error rate is needed to weigh it."""
+    reading: Reading
+    """Its variable is the sprite's number."""
+
+    @property
+    def read(self) -> int:
+        return self.reading.label
 
     @property
     def wrong(self) -> bool:
@@ -74,9 +77,7 @@ def run_legend_test(
     views = sorted(operator.views)
     if not settings.readings:
         return LegendTest(readings=0, errors=0, batch=batch, views=tuple(views))
-    if binding and not all(label.examples for label in legend.labels):
-        reliability.wrong += UNTESTED[0]
-        reliability.checked += UNTESTED[1]
+    reliability.suspect |= binding and not all(label.examples for label in legend.labels)
     if not test.sprites:
         return LegendTest(readings=0, errors=0, batch=1, views=tuple(views))
 
@@ -86,9 +87,9 @@ def run_legend_test(
         slips = test.recheck(trials) if binding else []
     if binding:
         evidence = slips + (trials if trials is test.singles else trials + test.singles)
-        for trial in evidence:
-            if trial.read != UNKNOWN and not trial.weighed:
-                reliability.note(trial.truth, trial.read)
+        named = [trial.reading for trial in evidence if trial.read != UNKNOWN and trial.reading.fit is None]
+        for sprite in sorted({reading.variable for reading in named}):
+            reliability.note_example(test.sprites[sprite][0], [each for each in named if each.variable == sprite])
         views.sort(key=Counter(trial.view for trial in evidence if trial.wrong).__getitem__)
     return LegendTest(
         readings=len(trials), errors=_errors(trials), batch=chosen, views=tuple(views), rejected=tuple(rejected)
@@ -190,7 +191,7 @@ class _Test:
 
     def _trial(self, at: int, answer: Answer) -> _Trial:
         truth, crop = self.crops[at]
-        return _Trial(truth, crop.view, label_of(answer), isinstance(answer, np.ndarray))
+        return _Trial(truth, crop.view, reading_of(at % len(self.sprites), answer))
 
     def _require_readable(self) -> None:
         """Further looks cannot outvote errors if most readings are wrong, or one label mostly passes for another."""

@@ -1,64 +1,165 @@
-"""How often a reader is wrong, and how, learned from the legend test and from disagreements."""
+"""A reader's record: how often it slips and how often it is mistaken, by label, confidence and kind of picture."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from pitwi.arrays import Floats
+from pitwi.readings import NEVER, STATED_DOUBT, ErrorModel, Reading, crop_level
+from pitwi.world import WorldModel
 
-NEVER = 1e-9  # The error rate of a reader that has not been caught out. Not 0, so that two readings can be compared.
+SUSPECT_PRIOR = 0.04  # The rate expected of a reader that was caught once, or could not be tested.
+PHOTO_PRIOR = 0.05  # The rate expected on photographs. SigLIP errs on 5.5% of CIFAR-10's animals and vehicles.
+CONFIDENT_PRIOR = 0.02  # The same where the reader says that it is sure, since models are overconfident.
+REPEATED = 0.8  # The share of errors on photographs that is expected to come again in another view, as SigLIP's do.
+HESITANT = 0.05  # On sprites, a reader's own doubt counts from here up,
+PRACTISED = 5  # until so many readings of that level have been checked.
+SURE = 0.99  # A label that patterns make this likely serves as the truth, to check a reading against.
+MAX_RATE = 0.3  # Beyond this, looks could not outvote errors.
+
+SPRITES, PHOTOS = 0, 1
 
 
 class Reliability:
-    """Counts of checked readings, and the confusion matrix that follows from them."""
+    """Counts of checked readings, and the error model that follows from them.
+
+    On drawn sprites a reader is trusted until it is caught. On photographs it is doubted until patterns bear it out.
+
+    Attributes:
+        slips: (kinds of picture, levels, perceived label, label read) counts of readings.
+        mistakes: (kinds of picture, levels, true label, perceived label) counts of crops.
+        caught: whether it has contradicted itself or misread an example.
+        suspect: whether it is doubted on sprites: it has slipped on one, or could not be tested.
+        disagreement: how often it contradicts appearance at its surest, which raises the prior on photographs.
+    """
 
     def __init__(self, labels: int) -> None:
-        self.confused = np.zeros((labels, labels))  # [true label, label read]
-        self.checked = self.wrong = 0  # legend-test readings and repeated looks
-        self.first_looks = self.first_wrong = 0
+        self.slips = np.zeros((2, len(STATED_DOUBT), labels, labels))
+        self.mistakes = np.zeros_like(self.slips)
+        self.caught = self.suspect = False
+        self.disagreement = 0.0
 
-    def note(self, truth: int, read: int) -> None:
-        """Count a reading whose true label is known by other means."""
-        self.checked += 1
+    def note(self, truth: int, read: int, level: int = 0) -> None:
+        """Count a reading of a sprite whose label is known by other means."""
+        self.slips[SPRITES, level, truth, read] += 1
         if read != truth:
-            self.wrong += 1
-            self.confused[truth, read] += 1
+            self.caught = self.suspect = True
 
-    def learn(self, readings: Iterable[tuple[int, int, int]]) -> None:
-        """Count an episode's readings, each as (variable, the label that won, the label read).
+    def note_example(self, truth: int, readings: Sequence[Reading]) -> None:
+        """Count all readings of one of the legend's examples. If most give one wrong label, it is a mistake."""
+        commonest, times = Counter(reading.label for reading in readings).most_common(1)[0]
+        perceived = commonest if times > max(len(readings) / 2, 2) else truth
+        self.mistakes[SPRITES, readings[0].level, truth, perceived] += 1
+        self.caught |= perceived != truth
+        for reading in readings:
+            self.note(perceived, reading.label, reading.level)
 
-        First looks are counted apart: the suspect ones are the likeliest to get a second look, so their
-        share of errors among the checked would overstate the rate.
+    def note_episode(self, world: WorldModel, expected: Floats | None = None) -> None:
+        """Count an episode's readings.
+
+        Args:
+            expected: (variables, labels) on photographs, what patterns make of each variable without its own evidence.
         """
-        seen: set[int] = set()
+        kind, errors = PHOTOS if world.photos else SPRITES, world.errors
+        self.caught |= errors.caught
+        for named in world.named.values():
+            if named[0].fit is not None and errors.trusts_fits:
+                continue
+            first, *later = named
+            later = [reading for reading in later if not reading.reused]
+            self.suspect |= kind == SPRITES and any(reading.label != first.label for reading in later)
+            if expected is not None and errors.mistakes is not None and expected[first.variable].max() >= SURE:
+                truth, level = expected[first.variable].argmax(), crop_level(named)
+                perceived = errors.mistakes[level, truth] * np.exp(errors.perceived(named))
+                perceived /= perceived.sum()
+                self.mistakes[kind, level, truth] += perceived
+                for reading in (first, *later):
+                    self.slips[kind, reading.level, :, reading.label] += perceived
+            else:  # First looks are left out: the suspect ones are the likeliest to have got a second.
+                for reading in later:
+                    self.slips[kind, reading.level, world.revealed[first.variable], reading.label] += 1
+
+    def learn(self, readings: Any) -> None:
+        """Count an episode's later looks, each as (variable, the label that won, the label read)."""
+        seen = set()
         for variable, settled, read in readings:
             if variable in seen:
                 self.note(settled, read)
-                continue
             seen.add(variable)
-            self.first_looks += 1
-            if read != settled:
-                self.first_wrong += 1
-                self.confused[settled, read] += 1
 
     @property
     def rate(self) -> float:
-        """The estimated share of wrong readings: 0 until one is caught, then on the cautious side."""
-        if not self.wrong and not self.first_wrong:
-            return 0.0
-        caught = self.first_wrong / max(self.first_looks, 1)
-        return min(max((self.wrong + 1) / (self.checked + 2), caught), 0.3)
+        """The estimated share of wrong readings of sprites: 0 until one is caught, then on the cautious side."""
+        return min(self._slip_rate + self._mistake_rate, MAX_RATE)
 
-    def confusion(self, at_least: float = NEVER) -> Floats:
-        """(labels, labels): the chance of each reading (column) for each true label (row)."""
-        right = np.eye(len(self.confused))
-        spread = (self.confused + 1) * (1 - right)
-        rate = max(self.rate, at_least)
-        return (1 - rate) * right + rate * spread / np.maximum(spread.sum(1, keepdims=True), 1)
+    def error_model(self, photos: bool) -> ErrorModel:
+        if photos:
+            prior = np.where(STATED_DOUBT > 0, np.maximum(STATED_DOUBT, CONFIDENT_PRIOR), PHOTO_PRIOR)
+            prior = np.maximum(prior, self.disagreement)
+            slips = _dirichlet(self.slips[PHOTOS], np.maximum((1 - REPEATED) * prior, self._slip_rate))
+            mistakes = _dirichlet(self.mistakes[PHOTOS], np.maximum(REPEATED * prior, self._mistake_rate))
+            rate = sum(
+                _rate(counts[PHOTOS].sum(0), share * prior[0])
+                for counts, share in ((self.slips, 1 - REPEATED), (self.mistakes, REPEATED))
+            )
+            return ErrorModel(slips, _means(mistakes), min(rate, MAX_RATE), self.caught, trusts_fits=False)
+        untried = self.slips[SPRITES].sum((1, 2)) < PRACTISED
+        prior = np.where((STATED_DOUBT >= HESITANT) & (untried | self.suspect), STATED_DOUBT, 0)
+        slips = _dirichlet(self.slips[SPRITES], np.maximum(prior, SUSPECT_PRIOR if self.suspect else NEVER))
+        if not self._mistake_rate:
+            return ErrorModel(slips, None, self.rate, self.caught)
+        mistakes = _dirichlet(self.mistakes[SPRITES], np.maximum(STATED_DOUBT, self._mistake_rate))
+        return ErrorModel(slips, _means(mistakes), self.rate, self.caught)
 
     def dump(self) -> dict[str, Any]:
-        return {**vars(self), "confused": self.confused.tolist()}
+        """JSON values. Each count is a row of its indices and its size."""
+        tables = {"slips": self.slips, "mistakes": self.mistakes}
+        return {"caught": self.caught, "suspect": self.suspect} | {
+            name: [[*index, counts.item(*index)] for index in np.argwhere(counts).tolist()]
+            for name, counts in tables.items()
+        }
 
     def load(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, confused=np.array(state["confused"]))
+        self.slips[:] = self.mistakes[:] = 0
+        if "confused" in state:  # Checkpoints of version 1 hold the errors by label, but the right readings as a sum.
+            right = np.eye(self.slips.shape[-1]) / self.slips.shape[-1]
+            self.slips[SPRITES, 0] = state["confused"] + right * (state["checked"] - state["wrong"])
+            self.caught, self.suspect = bool(np.any(state["confused"])), bool(state["wrong"] or state["first_wrong"])
+            return
+        self.caught, self.suspect = state["caught"], state["suspect"]
+        for name, counts in (("slips", self.slips), ("mistakes", self.mistakes)):
+            for *index, count in state[name]:
+                counts[tuple(index)] = count
+
+    @property
+    def _slip_rate(self) -> float:
+        return float(_rate(self.slips[SPRITES].sum(0), SUSPECT_PRIOR)) if self.suspect else 0.0
+
+    @property
+    def _mistake_rate(self) -> float:
+        counts = self.mistakes[SPRITES].sum(0)
+        return float((counts.sum() - counts.trace()) / max(counts.sum(), 1))
+
+
+def _rate(counts: Floats, prior: Floats | float) -> Any:
+    """The mean error rate of confusion counts (..., labels, labels), under a prior that is worth one error."""
+    total = counts.sum((-2, -1))
+    return (total - np.trace(counts, axis1=-2, axis2=-1) + 1) / (total + 1 / prior)
+
+
+def _dirichlet(counts: Floats, prior: Floats) -> Floats:
+    """(levels, labels, labels): the counts plus a prior for each label, which is worth one error at its level's rate.
+
+    That error is spread over the labels that this one was confused with, at any level and either way round.
+    """
+    right = np.eye(counts.shape[-1])
+    confused = counts.sum(0)
+    spread = (confused + confused.T + 1) * (1 - right)
+    spread /= np.maximum(spread.sum(1, keepdims=True), 1)
+    return counts + spread + right * (1 / np.minimum(_rate(counts, prior), 0.45) - 1)[:, None, None]
+
+
+def _means(dirichlet: Floats) -> Floats:
+    return dirichlet / dirichlet.sum(-1, keepdims=True)

@@ -68,7 +68,7 @@ class RevealOperator:
         crops = [Crop(scene.crop(at), views[look % len(views)]) for at, look in zip(chosen, looks, strict=True)]
         self._pictures += not world.readings
         answers, reused = self._read(crops, looks, scene.task.legend, rng)
-        return list(map(_reading, chosen, answers, reused))
+        return list(map(reading_of, chosen, answers, reused))
 
     def read(self, crops: Sequence[Crop], legend: Legend, rng: np.random.Generator) -> list[Answer]:
         """Name crops, `batch` to a call. Each counts as the look at a cell to which its view belongs."""
@@ -189,7 +189,8 @@ def price(crops: int, nominal_tokens: int) -> Cost:
     return Cost(crops, 1, nominal_input=nominal_tokens + sheet, nominal_output=ANSWER_TOKENS * crops)
 
 
-def _reading(variable: int, answer: Answer, reused: bool) -> Reading:
+def reading_of(variable: int, answer: Answer, reused: bool = False) -> Reading:
+    """A reader's answer as the world model takes it."""
     fit = answer if isinstance(answer, np.ndarray) else None
     confidence = answer.confidence if isinstance(answer, Guess) else None
     return Reading(variable, label_of(answer), fit, confidence=confidence, reused=reused)

@@ -43,11 +43,11 @@ def test_a_disagreement_casts_doubt_on_all_readings_and_the_majority_wins(task):
 def test_the_error_rate_and_the_usual_confusion_are_learned():
     rng, reliability = np.random.default_rng(0), Reliability(4)
     assert reliability.rate == 0
-    reads = np.where(rng.random((1000, 3)) < 0.05, HOLE, ICE)
-    reliability.learn((cell, ICE, read) for cell, row in enumerate(reads) for read in row)
+    for read in np.where(rng.random(3000) < 0.05, HOLE, ICE):
+        reliability.note(ICE, read)
     assert reliability.rate == pytest.approx(0.05, abs=0.012)
-    assert reliability.confusion()[ICE, HOLE] > 20 * reliability.confusion()[ICE, 2]
-    assert reliability.confusion().sum(1) == pytest.approx(1)
+    slips = reliability.error_model(photos=False).slips[0]
+    assert slips[ICE, HOLE] > 20 * slips[ICE, 2]
 
 
 def test_a_reading_holds_for_all_lookalikes_but_not_for_given_facts(task):

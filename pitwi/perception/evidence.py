@@ -1,0 +1,114 @@
+"""What an agent has learned about its reader and about appearance, and how that sets up each picture's world model."""
+
+from typing import Any
+
+import numpy as np
+
+from pitwi.arrays import UNKNOWN, Floats, Ints
+from pitwi.errors import PitwiError
+from pitwi.perception.appearance.classifier import AppearanceClassifier
+from pitwi.perception.appearance.features import FeatureKind, scene_features
+from pitwi.perception.appearance.lookalikes import find_lookalikes
+from pitwi.perception.readers.legend import LegendReader, Matcher
+from pitwi.perception.reliability import Reliability
+from pitwi.protocols import Predictor
+from pitwi.task import Legend, Scene
+from pitwi.world import WorldModel
+
+SPRITES_A_LABEL = 4  # A drawn picture has no more kinds of cell than this for each label,
+CELLS_A_SPRITE = 32  # and one more for so many cells, which allows for scaling and compression.
+SAMPLED, UNMATCHED = 24, 2  # Or else, of so many of its cells, all but these fit the legend's examples.
+SETTLED = 0.05  # An unread cell teaches appearance once patterns leave no more than this share of its prior doubt.
+MAX_SAMPLES = 1024  # cells of one picture that appearance learns from
+
+
+class Evidence:
+    """The reader's record and the classifiers of appearance.
+
+    Args:
+        features: what appearance uses, or `None` if it is off.
+        exact: whether the reader only names copies of the legend's examples, and so never guesses.
+    """
+
+    def __init__(self, legend: Legend, features: FeatureKind | None, exact: bool) -> None:
+        self.reliability = Reliability(len(legend))
+        self._legend, self._kind, self._exact = legend, features, exact
+        self._classifiers: dict[str, AppearanceClassifier] = {}  # by kind of features
+        self._features: Floats | None = None  # of the current picture
+
+    def begin(self, scene: Scene, informed: bool = True) -> WorldModel:
+        """The world model of a new picture. Unless `informed`, it trusts readings and only shares them."""
+        groups = find_lookalikes(scene.image, scene.task.boxes).groups if self._kind else None
+        self._features = None
+        if not informed:
+            return WorldModel(scene.task, None, groups)
+        if self._exact or is_drawn(scene, groups):
+            return WorldModel(scene.task, self.reliability, groups)
+        appearance = None
+        if self._kind:
+            self._features = scene_features(scene, self._kind)
+            classifier = self._classifiers.get(self._kind)
+            if classifier is None or classifier.means.shape[1] != self._features.shape[1]:
+                classifier = AppearanceClassifier(len(self._legend), self._features.shape[1])
+            self._classifiers[self._kind] = classifier
+            appearance, self.reliability.disagreement = classifier.predict(self._features), classifier.disagreement
+        return WorldModel(scene.task, self.reliability, groups, photos=True, appearance=appearance)
+
+    def finish(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, learn: bool) -> None:
+        """Update the reader's record from the current picture and, with `learn`, the classifier."""
+        if not world.photos:
+            self.reliability.note_episode(world)
+            return
+        variables = np.arange(len(world.task))
+        expected = predictor.beliefs(world, variables) / np.maximum(world.likelihood(variables), 1e-300)
+        expected /= expected.sum(1, keepdims=True)
+        self.reliability.note_episode(world, expected)
+        if learn and self._kind and self._features is not None:
+            cells, labels = _settled_cells(world, expected)
+            chosen = rng.permutation(len(cells))[:MAX_SAMPLES]
+            self._classifiers[self._kind].learn(self._features[cells[chosen]], labels[chosen])
+
+    def dump_appearance(self) -> dict[str, Any]:
+        return {kind: classifier.dump(self._legend) for kind, classifier in self._classifiers.items()}
+
+    def load_appearance(self, state: Any) -> None:
+        if not isinstance(state, dict):
+            raise PitwiError("appearance: expected a classifier for each kind of features")
+        self._classifiers = {
+            kind: AppearanceClassifier.load(stored, self._legend, f"appearance.{kind}")
+            for kind, stored in state.items()
+        }
+
+
+def is_drawn(scene: Scene, groups: Ints | None = None) -> bool:
+    """Whether a picture is made of a few recurring sprites, or of sprites like the legend's examples.
+
+    Args:
+        groups: its look-alikes, if they have been found already.
+    """
+    task, legend = scene.task, scene.task.legend
+    kinds = 1 + (find_lookalikes(scene.image, task.boxes).groups if groups is None else groups).max()
+    if kinds <= min(SPRITES_A_LABEL * len(legend) + len(task) / CELLS_A_SPRITE, len(legend) + len(task) / 2):
+        return True
+    if not any(label.examples for label in legend.labels):
+        return False
+    matcher, unmatched = Matcher(legend, LegendReader()), 0
+    for variable in np.unique(np.linspace(0, len(task) - 1, SAMPLED).astype(int)).tolist():
+        unmatched += matcher.name(scene.crop(variable)) is None
+        if unmatched > UNMATCHED:
+            return False
+    return True
+
+
+def _settled_cells(world: WorldModel, expected: Floats) -> tuple[Ints, Ints]:
+    """The cells that readings or patterns have settled, one of each group, and their labels.
+
+    A cell's own appearance has no say in its label, or the classifier would learn to agree with itself.
+    """
+    chances = expected * np.exp(world.evidence - world.evidence.max(1, keepdims=True))
+    labels = chances.argmax(1)
+    doubt = 1 - chances.max(1) / chances.sum(1)
+    settled = (world.revealed != UNKNOWN) | (doubt < SETTLED * (1 - expected.mean(0)[labels]))
+    cells = np.flatnonzero(settled)
+    cells = cells[np.unique(world.groups[cells], return_index=True)[1]]
+    return cells, labels[cells]
