@@ -122,10 +122,10 @@ class WorldModel:
 
     def settle(self, labels: Mapping[int, int]) -> None:
         """Put labels beyond doubt, by variable: those given, or those that the world's rules have mended."""
-        for variable, label in labels.items():
-            self.revealed[variable], self._settled[variable] = label, True
-            self.evidence[variable] = np.where(np.arange(len(self.task.legend)) == label, 0.0, -GIVEN)
-            self.changes.append(variable)
+        variables, settled = (np.fromiter(values, int, len(labels)) for values in (labels, labels.values()))
+        self.revealed[variables], self._settled[variables] = settled, True
+        self.evidence[variables] = np.where(settled[:, None] == np.arange(len(self.task.legend)), 0.0, -GIVEN)
+        self.changes += labels
 
     def likelihood(self, variables: Ints) -> Floats:
         """(..., labels): the likelihood of each variable's readings and appearance, scaled to a largest of 1."""

@@ -24,15 +24,14 @@ from pitwi.agent.assembly import (
 from pitwi.agent.library_file import load_library, save_library
 from pitwi.agent.methods import Method
 from pitwi.agent.settings import AgentSettings
-from pitwi.arrays import UNKNOWN
 from pitwi.domain import Hints
 from pitwi.errors import BadReply, PitwiError
 from pitwi.looking import Looking
 from pitwi.loop import ground, with_controller
-from pitwi.perception.appearance.lookalikes import find_lookalikes
+from pitwi.perception.evidence import Evidence
 from pitwi.perception.legend_test import LegendTest, run_legend_test
 from pitwi.perception.pictures import Picture, load_picture
-from pitwi.perception.reliability import Reliability
+from pitwi.perception.readers.legend import LegendReader
 from pitwi.protocols import Finding, Parts, Predictor, Strategy, Transcriber, Verdict
 from pitwi.referee import PlanReport
 from pitwi.task import Scene
@@ -78,7 +77,6 @@ class Agent:
         self.settings = given = AgentSettings.parse(settings | {"model": shared.settings} if shared else settings)
         self.domain = make_domain(domain)
         self.model = shared or ModelClient(given.model)
-        self.reliability = Reliability(len(self.domain.legend))
         self.legend_test: LegendTest | None = None
         self._test_binds = False
         self.episodes = 0
@@ -87,6 +85,8 @@ class Agent:
         self._controller_spec = make_controller_spec(given, method)
         self.features = choose_appearance(given, method)
         self.operator = make_reveal_operator(given, self.model)
+        self.evidence = Evidence(self.domain.legend, self.features, isinstance(self.operator.reader, LegendReader))
+        self.reliability = self.evidence.reliability
         self.learning = learning = make_library_spec(given, method, self.model)
         self.transcriber: Transcriber | None = None
         if method.transcriber:
@@ -125,7 +125,7 @@ class Agent:
             finding = ground(world, parts, predictor, partial(self.operator.reveal, scene, world, rng=rng))
         solved = finding.verdict is Verdict.SUFFICIENT
         plan = parts.planner.plan(world) if solved or finding.verdict is Verdict.UNCERTAIN else None
-        self._note_readings(world)
+        self.evidence.finish(world, predictor, rng, self.settings.learn)
         self.library.observe(world, predictor)
         if self.settings.learn:
             self.library.learn(world, predictor, rng, solved)
@@ -161,8 +161,9 @@ class Agent:
         settings = strategy.settings if self._controller_spec.informed else {}
         strategy = replace(strategy, risk=0.0, tolerance=strategy.budget, settings=settings)
         reveal = partial(self.operator.reveal, scene, world, rng=strategy.rng)
-        yield Looking(world, reveal, strategy, self.library.predictor(scene.task))
-        self._note_readings(world)
+        predictor = self.library.predictor(scene.task)
+        yield Looking(world, reveal, strategy, predictor)
+        self.evidence.finish(world, predictor, strategy.rng, learn=False)
 
     def test_reader(self, binding: bool = False) -> LegendTest:
         """Test the reader on the legend, once. The first picture does this if nothing did before.
@@ -196,6 +197,7 @@ class Agent:
             "spent": self.model.meter.total._asdict(),
             "legend_test": self.legend_test and self.legend_test.model_dump(),
             "reliability": self.reliability.dump(),
+            "appearance": self.evidence.dump_appearance(),
             "library": self.library.dump(memory=True),
         }
 
@@ -205,6 +207,7 @@ class Agent:
         self.model.meter.total = Cost(**state["spent"])
         self.legend_test = state["legend_test"] and LegendTest.parse(state["legend_test"])
         self.reliability.load(state["reliability"])
+        self.evidence.load_appearance(state.get("appearance", {}))
         self.library.load(state["library"])
 
     def _rng(self, episode: int) -> np.random.Generator:
@@ -224,12 +227,7 @@ class Agent:
         self.episodes += 1
         risk, tolerance, settings = self.learning.risk, self.settings.tolerance, self._controller_spec.settings
         strategy = Strategy(self._rng(self.episodes), informed, risk, tolerance, self.operator.batch, settings)
-        lookalikes = find_lookalikes(scene.image, scene.task.boxes).groups if self.features else None
-        return strategy, WorldModel(scene.task, self.reliability if informed else None, lookalikes)
-
-    def _note_readings(self, world: WorldModel) -> None:
-        named = (reading for reading in world.readings if reading.label != UNKNOWN and reading.fit is None)
-        self.reliability.learn((r.variable, int(world.revealed[r.variable]), r.label) for r in named)
+        return strategy, self.evidence.begin(scene, informed)
 
     def _transcribe(self, transcriber: Transcriber, scene: Scene, world: WorldModel, parts: Parts) -> Finding:
         try:

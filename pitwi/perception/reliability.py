@@ -81,14 +81,6 @@ class Reliability:
                 for reading in later:
                     self.slips[kind, reading.level, world.revealed[first.variable], reading.label] += 1
 
-    def learn(self, readings: Any) -> None:
-        """Count an episode's later looks, each as (variable, the label that won, the label read)."""
-        seen = set()
-        for variable, settled, read in readings:
-            if variable in seen:
-                self.note(settled, read)
-            seen.add(variable)
-
     @property
     def rate(self) -> float:
         """The estimated share of wrong readings of sprites: 0 until one is caught, then on the cautious side."""
