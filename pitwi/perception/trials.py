@@ -15,6 +15,7 @@ from pitwi.perception.store import Stored
 from pitwi.protocols import Crop
 
 MAX_RECHECKS = 24  # calls to learn whether a model has recovered: enough if it got 15% of its calls wrong
+SLOW_RECHECKS = 4  # calls of each test towards the same, where the errors were too rare to tell at once
 RECOVERY_CHANCE = 0.02  # of taking a lucky streak for a recovery, which costs only the test again
 FOLLOW_UPS = 5  # further calls on a label that a recheck misread, which tell a slip from a change
 
@@ -31,6 +32,8 @@ class TrialRecord(Stored):
     """Every call of the tests of one reader and model on one legend, as it was answered."""
 
     calls: list[Call] = Field(default_factory=list)
+    streak: int = Field(0, ge=0)
+    """How many of the misread calls have since been asked again and read right, in a row."""
 
     def fits(self, crops: int, labels: int) -> bool:
         """Whether it can be the record of a test with this many crops and labels."""
@@ -106,11 +109,16 @@ class TrialLog:
         kinds = set(map(self._kind, wrong))
         kept = [call for call in self._record.calls if self._kind(call.sheet) not in kinds]
         rate = len(wrong) / (len(self._record.calls) - len(kept) + 1)
-        streak = math.ceil(math.log(RECOVERY_CHANCE) / math.log(1 - rate))
-        sheets = islice(cycle(wrong), streak)
-        if streak <= MAX_RECHECKS and not any(self._misread(sheet, self._pay([sheet])[0]) for sheet in sheets):
-            self._record.calls = kept
+        needed = math.ceil(math.log(RECOVERY_CHANCE) / math.log(1 - rate))
+        record = self._record
+        for _ in range(needed if needed <= MAX_RECHECKS else SLOW_RECHECKS):
+            sheet = wrong[record.streak % len(wrong)]
+            record.streak = 0 if self._misread(sheet, self._pay([sheet])[0]) else record.streak + 1
+            if record.streak >= needed:
+                record.calls, record.streak = kept, 0
             self._save()
+            if not record.streak:
+                return
 
     def _kind(self, sheet: Sheet) -> tuple[int, int | None]:
         """Calls of one kind share an error rate: the sheets of one size, or the single crops of one label."""

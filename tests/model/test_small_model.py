@@ -26,7 +26,8 @@ def play(name, episodes, **settings):
 
 @pytest.mark.parametrize(("name", "batch"), [("cube", 4), ("frozenlake", 1)])
 def test_it_solves_episodes_by_reveals(name, batch, model, tmp_path):
-    agent, played = play(name, EPISODES, reader="vlm", batch=batch, model=model | {"cache": tmp_path})
+    settings = {"model": model | {"cache": tmp_path}, "legend_test": {"readings": 36}}  # Each call takes seconds.
+    agent, played = play(name, EPISODES, reader="vlm", batch=batch, **settings)
     print(f"legend test: {agent.legend_test}; {played[0][0].costs.legend_test}")
     assert [fault for _, fault in played] == [None] * EPISODES
     assert agent.model.meter.total.billed_tokens > 0

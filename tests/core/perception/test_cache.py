@@ -227,6 +227,13 @@ def test_a_failed_test_is_paid_for_once_and_is_not_held_against_a_model_that_rec
     assert result.plan == WAY and living.legend_test.errors == 0 and result.costs.legend_test.paid_calls <= 20
 
 
+def test_one_stray_error_in_the_test_is_not_kept_for_ever(tmp_path):
+    with FakeServer(script("hole", Looker(LAKE))) as server:
+        tests = [agent(server, tmp_path, {"concurrency": 1}, legend_test={"readings": 24}) for _ in range(20)]
+        errors = (each.test_reader().errors for each in tests)
+        assert next(errors) == 1 and 0 in errors
+
+
 @pytest.mark.parametrize("cached", [True, False])
 def test_an_interrupted_test_carries_on(cached, tmp_path):
     def attempt(**caps):
