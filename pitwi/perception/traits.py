@@ -21,6 +21,9 @@ class ReaderTraits(NamedTuple):
     deterministic: bool = False
     """An answer depends on the crop and its view alone. One `read` then gets all the crops of a reveal,
     and nothing is asked twice."""
+    exact: bool = False
+    """It names only what it cannot mistake, such as copies of the legend's examples. Its readings of photographs are
+    then trusted like those of sprites."""
 
     @classmethod
     def of(cls, reader: Reader) -> Self:
