@@ -9,7 +9,7 @@ from pitwi.agent import plugins
 from pitwi.agent.methods import Method
 from pitwi.agent.settings import AgentSettings
 from pitwi.domain import Domain
-from pitwi.errors import PitwiError
+from pitwi.errors import IdleSetting, PitwiError
 from pitwi.learning import LibraryFactory, LibrarySpec
 from pitwi.perception.appearance.features import FeatureKind, require_features
 from pitwi.perception.reveal import Misreads, RevealOperator
@@ -51,10 +51,10 @@ def choose_appearance(given: AgentSettings, method: Method) -> FeatureKind | Non
     """The kind of features that appearance uses, or `None` if it is off."""
     if not (method.appearance if given.appearance is None else given.appearance):
         if given.features != AgentSettings.model_fields["features"].default:
-            raise PitwiError("features: only appearance uses them, so give appearance=true too")
+            raise IdleSetting("features", "only appearance uses them, so give appearance=true too")
         return None
     if method.transcriber:
-        raise PitwiError(f"appearance: {given.method} reads the whole picture at once, so it has no use for appearance")
+        raise IdleSetting("appearance", f"{given.method} has the model read the whole picture at once")
     require_features(given.features)
     return given.features
 
@@ -76,7 +76,7 @@ def make_library_spec(given: AgentSettings, method: Method, model: ModelClient) 
         kind = str(spec.get("_target_") or spec["name"])
         settings = {key: value for key, value in spec.items() if key not in ("name", "_target_")}
         if kind == "none" and settings:
-            raise PitwiError(f"predictor.{next(iter(settings))}: {given.method} has no predictor to set")
+            raise IdleSetting(f"predictor.{next(iter(settings))}", f"{given.method} has no predictor to set")
     else:
         kind = f"{type(spec).__module__}.{type(spec).__qualname__}"
     plugin = plugins.build("predictor", spec)

@@ -5,16 +5,8 @@ from typing import Any
 
 from pitwi.agent.methods import Method
 from pitwi.agent.settings import AgentSettings
-from pitwi.errors import PitwiError
+from pitwi.errors import IdleSetting
 from pitwi.learning import LibrarySpec
-
-
-class IdleSetting(PitwiError):
-    """A setting would do nothing. A sweep leaves its `key` out of this job, if another job has a use for it."""
-
-    def __init__(self, message: str, key: str = "") -> None:
-        super().__init__(message)
-        self.key = key
 
 
 def refuse_idle_settings(
@@ -27,7 +19,7 @@ def refuse_idle_settings(
     for key, reason in _unread(given, method, informed, learning, uses_model):
         default = AgentSettings.model_fields[key].get_default(call_default_factory=True)
         if _bare(getattr(given, key)) != default:
-            raise IdleSetting(f"{key} would do nothing: {reason}", key)
+            raise IdleSetting(key, reason)
 
 
 def _unread(
