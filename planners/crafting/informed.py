@@ -58,7 +58,7 @@ class InformedSearch(CraftingPlanner):
         self._window: Ints = np.arange(len(self.task)).reshape(self.task.shape)[part].copy()
         row, column = (at - span.start for at, span in zip(self._game.position, part, strict=True))
         self._origin = replace(self._game, grid=self._game.grid[part], position=(row, column))
-        self._goals = goals(self._origin)
+        self._goals: list[Goal] = []
         self._routes: tuple[Goal, int, Routes] | None = None
         return True
 
@@ -72,6 +72,8 @@ class InformedSearch(CraftingPlanner):
             return self._planned
         if not self._radius or self._readings > self._window.size // 2:
             self._widen()
+        if not self._goals:
+            self._goals = goals(self._origin, beliefs.predictor.probabilities(world, self._window.ravel()).mean(0))
         # The prior is how often each label was read in this episode, so that no library can mislead it.
         prior = np.bincount(world.revealed + 1, minlength=len(LABELS) + 1)[1:] + 1.0
         # A misread is about as common as a diamond, so a cell read as one is settled before anything rests on it.
