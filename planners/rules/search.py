@@ -1,6 +1,7 @@
 """Shortest plans for any `Rules`: A* over optimistic guesses for the cells that are not yet read."""
 
 from collections.abc import Hashable
+from functools import cache
 from heapq import heappop, heappush
 from itertools import count
 from math import inf, log
@@ -11,7 +12,7 @@ import numpy as np
 from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.beliefs import Beliefs, NeedLooks
 from pitwi.errors import PitwiError
-from pitwi.planners.rules.transitions import GOAL, TooManyGuesses, Transition, Transitions
+from pitwi.planners.rules.transitions import GOAL, Conditions, TooManyGuesses, Transition, Transitions
 from pitwi.protocols import Claim, ClaimRisk
 from pitwi.rules import Rules
 from pitwi.verifier import Proposal
@@ -46,7 +47,7 @@ class LazySearch:
         self._placed: Ints = np.zeros(0, int)  # where the unique labels that were hoped for have been seen
         self._located: list[int] = []
         self._expected: dict[int, list[int]] = {}  # the options of unread cells on which the predictor has been heeded
-        self._searches: dict[Hashable, _Search] = {}
+        self._start_afresh()
 
     def propose(self, beliefs: Beliefs, state: Hashable | None = None) -> Proposal:
         rules, cells, task = self._rules, self._rules.cells, beliefs.task
@@ -89,6 +90,12 @@ class LazySearch:
             ends=(first, end if path else None),
         )
 
+    def _start_afresh(self) -> None:
+        """Forget what searches have shown. It holds only while each cell's options narrow."""
+        self._searches: dict[Hashable, _Search] = {}
+        self._bounds: dict[Hashable, float] = {GOAL: 0}  # the heuristic, as raised by earlier searches (Adaptive A*)
+        self._consulted: set[int] = set()  # the variables that those bounds rest on
+
     def _options(self, variable: int) -> list[int]:
         label = self._known.item(variable)
         return self._expected.get(variable, self._hoped) if label == UNKNOWN else [label]
@@ -102,7 +109,8 @@ class LazySearch:
         hoped = [label for label in optimistic if label not in placed] or optimistic
         changed = np.flatnonzero(known != self._known)
         if hoped != self._hoped or list(beliefs.risks) != self._located or (self._known[changed] != UNKNOWN).any():
-            self._hoped, self._located, self._searches = hoped, list(beliefs.risks), {}
+            self._hoped, self._located = hoped, list(beliefs.risks)
+            self._start_afresh()
             self._transitions.clear()
         self._known, self._placed = known, np.flatnonzero(np.isin(known, list(set(placed) & set(optimistic))))
         for variable in changed.tolist():
@@ -113,7 +121,7 @@ class LazySearch:
             if not set(likely) <= set(labels):
                 del self._expected[variable]
                 self._transitions.forget(variable)
-                self._searches = {}
+                self._start_afresh()
 
     def _heed(self, claim: Claim, chances: Floats) -> bool:
         """Stop hoping where the predictor all but rules a plan out. Returns whether there is such a cell."""
@@ -143,51 +151,58 @@ class LazySearch:
         kept = self._searches.get(start)
         conditions = (condition for transition in (kept and kept.path) or () for condition in transition.conditions)
         if not kept or any(set(labels).isdisjoint(self._options(variable)) for variable, labels in conditions):
-            path, read = self._astar(start, chances)
-            options = {variable: self._options(variable) for variable in (*read, *self._placed.tolist())}
+            path = self._astar(start, chances)
+            options = {variable: self._options(variable) for variable in (*self._consulted, *self._placed.tolist())}
             proof = {variable: labels for variable, labels in options.items() if labels != self._hoped}
             self._searches[start] = _Search(path, self._as_claim(proof))
         return self._searches[start]
 
-    def _astar(self, start: Hashable, chances: Floats | None) -> tuple[list[Transition] | None, set[int]]:
-        """A shortest path, of those the least surprising, and the variables read in states that promised a shorter."""
-        heuristic, leaving, ticket = self._rules.heuristic, self._transitions.leaving, count()
+    def _astar(self, start: Hashable, chances: Floats | None) -> list[Transition] | None:
+        """A shortest path, and of those the least surprising."""
+        bounds, leaving, ticket = self._bounds, self._transitions.leaving, count()
         unread = (self._known == UNKNOWN).tolist()
-        surprises: dict[tuple[int, tuple[int, ...]], float] = {}
+
+        @cache
+        def surprise_of(conditions: Conditions) -> float:
+            if chances is None:
+                return 0.0
+            guesses = (chances[variable, list(labels)].sum() for variable, labels in conditions if unread[variable])
+            return sum(UNREAD_COST - log(max(chance, 1e-12)) for chance in guesses)
+
         best: dict[Hashable, tuple[int, float]] = {start: (0, 0.0)}
         came: dict[Hashable, tuple[Hashable, Transition]] = {}
-        queue = [(heuristic(start), 0.0, 0, next(ticket), start)]
-        expanded: list[tuple[float, set[int]]] = []
-        while queue:
-            bound, surprise, behind, _, state = heappop(queue)
-            if state is GOAL:
-                path = []
-                while state in came:
-                    state, transition = came[state]
-                    path.append(transition)
-                return path[::-1], set().union(*(read for promised, read in expanded if promised < bound))
+        queue = [(0.0, 0.0, 0, next(ticket), start)]
+        expanded: list[tuple[Hashable, set[int]]] = []
+        while queue and (state := queue[0][-1]) is not GOAL:
+            _, surprise, behind, _, _ = heappop(queue)
             if best[state] != (-behind, surprise):
                 continue
             transitions, read = leaving(state)
-            expanded.append((bound, read))
+            expanded.append((state, read))
             if len(expanded) % MAX_GUESSED_STATES == 0:
                 if guessed := {variable for _, read in expanded for variable in read if unread[variable]}:
                     raise TooManyGuesses(sorted(guessed))
                 if len(expanded) >= MAX_STATES:
                     raise PitwiError(f"no plan was found among {MAX_STATES:,} states: give the rules a heuristic")
             for transition in transitions:
-                after, added = transition.state, 0.0
-                for condition in transition.conditions if chances is not None else ():
-                    if unread[condition[0]]:
-                        if condition not in surprises:
-                            chance = chances[condition[0], list(condition[1])].sum()  # type: ignore[index]
-                            surprises[condition] = UNREAD_COST - log(max(chance, 1e-12))
-                        added += surprises[condition]
-                cost = (after is not GOAL) - behind, surprise + added
-                if cost < best.get(after, (inf, inf)) and (rest := 0 if after is GOAL else heuristic(after)) < inf:
-                    best[after], came[after] = cost, (state, transition)
-                    heappush(queue, (cost[0] + rest, cost[1], -cost[0], next(ticket), after))
-        return None, set().union(*(read for _, read in expanded))
+                _, after, conditions = transition
+                cost = (after is not GOAL) - behind, surprise + surprise_of(conditions) if conditions else surprise
+                if cost < best.get(after, (inf, inf)):
+                    if (bound := bounds.get(after)) is None:
+                        bound = bounds[after] = self._rules.heuristic(after)
+                    if bound < inf:
+                        best[after], came[after] = cost, (state, transition)
+                        heappush(queue, (cost[0] + bound, cost[1], -cost[0], next(ticket), after))
+        length = best[GOAL][0] if queue else inf
+        for state, read in expanded:
+            if length - best[state][0] > bounds.get(state, 0):
+                bounds[state] = length - best[state][0]
+                self._consulted |= read
+        path, state = [], GOAL
+        while state in came:
+            state, transition = came[state]
+            path.append(transition)
+        return path[::-1] or None
 
 
 def _likely(chances: Floats) -> list[int]:
