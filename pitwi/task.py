@@ -102,6 +102,8 @@ class Scene:
     image: Pixels
     task: Task
     photo: Photo | None = None
+    lookalikes: Ints | None = None
+    """(variables,): groups of crops that look alike, from 0, where the domain tells them better than the core does."""
 
     def crop(self, variable: int) -> Pixels:
         left, top, right, bottom = self.task.boxes[variable].tolist()
