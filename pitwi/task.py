@@ -58,6 +58,8 @@ class Task:
     """What messages call each variable, where a row and a column will not do."""
     stride: int = 1
     """The variables that one step crosses: 2 where walls between cells are variables, and users count cells only."""
+    unexplained: frozenset[int] = frozenset()
+    """The variables that differ from the picture as the legend's examples rebuild it. The offline reader names none."""
 
     def __len__(self) -> int:
         return len(self.boxes)
