@@ -14,7 +14,7 @@ from pitwi.agent.settings import AgentSettings
 from pitwi.envs.cosplan.generator import Generator, GeneratorSettings
 from pitwi.envs.cosplan.items import Item, Problem
 from pitwi.envs.cosplan.published import load_items
-from pitwi.errors import PitwiError
+from pitwi.errors import IdleSetting, PitwiError
 from pitwi.experiments.cosplan import summary
 from pitwi.experiments.cosplan.answering import Solver
 from pitwi.experiments.cosplan.exact import Agents, Exact
@@ -81,6 +81,7 @@ Find the wrong step among those already performed, and choose the option that co
         self._agents = Agents(self._agent, self.model)
         self.settings = self.describe(values)
         self._uses_model = given.method != "exact" or make_reveal_operator(self._agent, self.model).traits.uses_model
+        self._refuse_idle()
         if self._uses_model:
             self.model.require()
         else:
@@ -99,7 +100,7 @@ Find the wrong step among those already performed, and choose the option that co
             return None
         method = self._given.method
         if method == "exact":
-            offline = CosplanExperiment({**self._values, "reader": "legend", "pictures": 0})
+            offline = CosplanExperiment({**self._values, "reader": "legend", "model": None, "pictures": 0})
             return Cost(calls=offline.play(0, Path())["calls"] * self.episodes)
         problem = self._item(0).problem
         calls = bool(problem.options) * (1 + self._given.reorder) + problem.detection + (problem.form == "write")
@@ -107,6 +108,15 @@ Find the wrong step among those already performed, and choose the option that co
             beginnings = {option[: end + 1] for option in problem.options for end in range(len(option))}
             calls = len(problem.done) + len(beginnings)
         return Cost(calls=(calls + 2 * method.startswith("sg")) * self.episodes)
+
+    def _refuse_idle(self) -> None:
+        method, usual = self._given.method, self.describe({})
+        unused = ["room"] if method == "exact" else ["reader", "batch", "tolerance", "legend_test"]
+        for key in unused + ([] if method == "sgi" else ["threshold", "similarity"]):
+            if self.settings[key] != usual[key]:
+                raise IdleSetting(key, f"the method {method} has no use for it")
+        if self._agent.model.name and not self._uses_model:
+            raise IdleSetting("model", "exact asks a model only with reader=vlm")
 
     def _generated(self) -> tuple[Callable[[int], Item], int]:
         generator = Generator(self._given)

@@ -91,6 +91,9 @@ def test_the_command_its_sweep_and_its_report(tmp_path, capsys):
     ("values", "message"),
     [
         ({"method": "cot"}, "model.name"),
+        ({"threshold": 0.5}, "threshold would do nothing"),
+        ({"method": "cot", "batch": 4}, "batch would do nothing"),
+        ({"model": {"name": "x", "base_url": "http://127.0.0.1:1/v1"}}, "model would do nothing"),
         ({"modle": "x"}, "did you mean model"),
         ({"task": "blocks", "obstacles": 2}, "no such setting"),
         ({"task": "shuffle", "errors": "out_of_context"}, "no errors out of context"),
