@@ -35,7 +35,7 @@ class LakeBenchmark(LakeSettings):
     photos: str | None = Field(None, min_length=1)
     """A folder of photographs to draw cells with, in the subfolders `ice` and `hole` and, if you like, `start` and
     `goal`. The word `textures` gives generated pictures."""
-    examples: int = Field(12, ge=1, le=256)
+    examples: int = Field(24, ge=1, le=256)
     """How many photos of each label are the legend's examples, and so never cells."""
     descriptions: dict[Literal["ice", "hole", "start", "goal"], Descriptions] = Field(default_factory=dict)
     """What each label's photos show, such as `domain.descriptions.hole=[a cat,a dog]`."""
