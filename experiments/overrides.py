@@ -26,12 +26,12 @@ def parse_value(key: str, text: str) -> Any:
         return json.loads(text)
     import yaml
 
-    def typed(node: yaml.Node) -> Any:
+    def typed(node: Any) -> Any:
         if isinstance(node, yaml.MappingNode):
             return {name.value: typed(value) for name, value in node.value}
         if isinstance(node, yaml.SequenceNode):
             return [typed(item) for item in node.value]
-        return node.value if getattr(node, "style", None) else parse_value(key, node.value)
+        return node.value if node.style else parse_value(key, node.value)
 
     # YAML wants a space after a key's colon, and would expand aliases.
     spaced = re.sub(r"""'[^']*'|"[^"]*"|([{,]\s*[\w.-]+:)""", lambda found: found[0] + " " * bool(found[1]), text)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pitwi import Instance, Label, Legend, Scene, Task, grid_boxes
 from pitwi.envs.tilemap.domain import TileWorld
+from pitwi.errors import IdleSetting
 
 FLOOR = '</script><img src=x onerror="window.hacked=1">'
 REASON = "=SUM(1) <b>fell</b> | {{ 7*7 }} $x$"
@@ -20,7 +21,9 @@ LEGEND = Legend(
 
 
 class Corridor:
-    def __init__(self, fault=None):
+    def __init__(self, fault=None, message=None):
+        if message and fault != "bug":
+            raise IdleSetting("domain.message", "only a bug has one")
         self.fault = fault
 
     def domain(self):

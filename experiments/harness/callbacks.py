@@ -31,7 +31,7 @@ class Callbacks:
         hydra, error = config.hydra, None
         HydraConfig.instance().set_config(config)
         outcome = JobReturn(
-            overrides=OmegaConf.to_container(hydra.overrides.task),
+            overrides=list(hydra.overrides.task),
             cfg=OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"]),
             hydra_cfg=OmegaConf.masked_copy(config, "hydra"),
             working_dir=hydra.runtime.cwd,

@@ -101,7 +101,7 @@ def _run_many(
     places = [out or home for out in outs]
     root = places[0] if len(set(places)) == 1 else Path(os.path.commonpath([place.resolve() for place in places]))
     jobs = [
-        Job(order.label or "the job", job, place / _name(order))
+        Job(order.label or "the job", job, place / _name(order), tuple(choice.key for choice in order.swept))
         for order, job, place in zip(orders, values, places, strict=True)
     ]
     with hydra_errors():

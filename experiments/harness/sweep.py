@@ -1,5 +1,6 @@
 """Many jobs under one folder. Whatever befalls one job, the others finish."""
 
+import copy
 import hashlib
 import json
 import os
@@ -8,6 +9,7 @@ import signal
 import threading
 import time
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, nullcontext, suppress
@@ -15,12 +17,13 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pitwi.errors import PitwiError
+from pitwi.errors import IdleSetting, PitwiError
 from pitwi.experiments.cli import one_line
 from pitwi.experiments.harness.experiment import Experiment
 from pitwi.experiments.harness.folder import CHECKPOINT, RECORD, SUMMARY, SWEEP, locked, read, stamped
 from pitwi.experiments.harness.job import carry_out, folder_of
 from pitwi.experiments.harness.screen import announce, progress_bar, say
+from pitwi.experiments.overrides import parent
 from pitwi.storage import is_free, write_atomically, write_json
 from pitwi.vlm.costs import Cost
 
@@ -32,6 +35,8 @@ class Job(NamedTuple):
     label: str
     values: dict[str, Any]
     path: Path
+    swept: tuple[str, ...] = ()
+    """The keys that differ from job to job."""
 
     @property
     def error_file(self) -> Path:
@@ -109,21 +114,42 @@ class Sweep:
             raise PitwiError(f"{len(labels)} of {self._jobs} jobs failed: {named}")
 
     def _inspect(self, jobs: Sequence[Job]) -> tuple[list[Job], list[Cost | None], list[tuple[Job, str]]]:
-        """Before anything is written: the jobs to do, their estimates, and the jobs with wrong settings."""
+        """Find, before anything is written, the jobs to do, their estimates, and the jobs with wrong settings."""
         pending, estimates, invalid = [], [], []
+        idle: list[IdleSetting] = []
         for job in jobs:
             try:
-                experiment = self.kind(job.values)
+                job, experiment, left_out = self._without_idle(job)
             except Exception as error:
                 invalid.append((job, one_line(error)))
                 continue
+            idle += left_out
             folder = folder_of(experiment, job.path)
             folder.refuse_other()
             if not folder.is_finished():
                 pending.append(job)
                 with suppress(PitwiError):  # The job itself will meet this error, and report it.
                     estimates.append(experiment.estimate())
+        for key, count in Counter(setting.key for setting in idle).items():
+            if count == len(jobs) - len(invalid):
+                raise next(setting for setting in idle if setting.key == key)
+            say(f"{key} would do nothing in {count} of {len(jobs)} jobs, and is left out of them.")
         return pending, estimates, invalid
+
+    def _without_idle(self, job: Job) -> tuple[Job, Experiment, list[IdleSetting]]:
+        """Build a job's experiment without the sweep's shared settings that would do nothing in it."""
+        values = copy.deepcopy(job.values)
+        left_out: list[IdleSetting] = []
+        while True:
+            try:
+                return job._replace(values=values), self.kind(values), left_out
+            except IdleSetting as idle:
+                holder, name = parent(values, idle.key, self.kind.parts), idle.key.rpartition(".")[2]
+                # Without a swept key, jobs would be copies of each other, and pass for independent runs.
+                if name not in holder or any(f"{key}.".startswith(f"{idle.key}.") for key in job.swept):
+                    raise
+                del holder[name]
+                left_out.append(idle)
 
     def _launch(self, jobs: Sequence[Job], start: Start) -> None:
         try:

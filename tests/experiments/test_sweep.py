@@ -43,6 +43,15 @@ def test_a_job_that_kills_its_process_costs_no_other(tmp_path):
     assert process.returncode == 1 and load(tmp_path / "domain.fault-null")["complete"]
 
 
+def test_a_shared_setting_is_left_out_of_the_jobs_that_have_no_use_for_it(tmp_path, capsys):
+    words = ["run", "-m", TOY, "episodes=1", f"out={tmp_path}"]
+    assert pitwi(*words, "seed=0,1", "domain.message=a") == pitwi(*words, "domain.message=a,b") == 1
+    assert capsys.readouterr().err.count("domain.message would do nothing") == 2 and not snapshot(tmp_path)
+    assert pitwi(*words, "domain.fault=bug,null", "domain.message=a") == 0
+    recorded = [load(tmp_path / f"domain.fault-{fault}", "run.json")["settings"] for fault in ("bug", "null")]
+    assert [settings["domain"].get("message") for settings in recorded] == ["a", None]
+
+
 def test_a_sweep_grows_but_is_not_mixed_with_other_settings(tmp_path, capsys):
     words = ["run", TOY, "episodes=1", f"out={tmp_path}"]
     pitwi(*words, "-m", "seed=0,1")
