@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 def main(argv: list[str]) -> int:
     parser = ArgumentParser(
         prog="pitwi check",
-        description="Name the first wrong step of a plan, and repair it. Exits with 0 for any sure verdict, good or bad, "
-        "and 1 if it is uncertain or the picture unreadable.",
+        description="Name the first wrong step of a plan, and repair it. "
+        "Exits with 0 for any sure verdict, good or bad, and 1 if it is uncertain or the picture unreadable.",
     )
     add_picture_flags(parser)
     parser.add_argument("--plan", required=True, metavar="FILE", help="the plan as typed, or - for standard input")

@@ -112,7 +112,7 @@ def _solve(agent: Agent, picture: str | list[str], flags: Namespace) -> tuple[Re
         "plan": result.plan,
         "reason": result.reason,
         "risk": result.risk,
-        "grid": list(task.shape),
+        "grid": [side // task.stride for side in task.shape],
         "start": result.start,
         "goal": result.goal,
         "doubtful": [task.name(variable) for variable in result.doubtful],

@@ -73,7 +73,7 @@ class _Job:
         self._is_new = not (folder.path / RECORD).exists()
         self._saved: Cost | None = None
         self._interrupted = Cost()
-        self._due, self._noted_calls = 0.0, 0
+        self._due, self._noted = 0.0, Cost()
         self._writing = threading.Lock()
         try:
             self._resumed = folder.saved()
@@ -148,10 +148,10 @@ class _Job:
             if self._saved is None or spent.paid_calls == self._saved.paid_calls:
                 return self._interrupted
             interrupted = self._interrupted.plus(spent.minus(self._saved))
-            if spent.paid_calls > self._noted_calls:
+            if spent != self._noted:
                 self.folder.note_prompts(dict(self.experiment.model.prompts))
                 self.folder.amend_checkpoint(_bill(spent, interrupted))
-                self._noted_calls = spent.paid_calls
+                self._noted = spent
             return interrupted
 
     def _checkpoint(self, prepared: bool = True) -> None:

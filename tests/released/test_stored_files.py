@@ -67,6 +67,12 @@ def test_a_finished_run_is_known_by_its_command(stored, name, words, capsys):
     assert "finished" in capsys.readouterr().err and snapshot(stored / name) == before
 
 
+def test_an_older_record_is_not_taken_for_a_run_with_a_newer_setting(stored, capsys):
+    run = stored / "runs/cube-frugal"
+    assert pitwi("run", "domain=cube", "episodes=20", "appearance=true", f"out={run}") == 1
+    assert "appearance is false there and true here" in capsys.readouterr().err
+
+
 def test_the_domain_file_solves_its_map_with_its_library(stored, capsys):
     folder = stored / "domain_file"
     flags = ("--domain", folder / "domain.yaml", "--library", folder / "library.json", "--json")
