@@ -119,7 +119,9 @@ class Plan:
 
         values |= {"seed": seed, "trial": trial, "library": source and str(source)}
         if with_model:
-            values |= {"reader": "vlm", "proposer": "vlm", "model": protocol.model.model_dump()}
+            values |= {"reader": "vlm", "model": protocol.model.model_dump()}
+            if arm.method in ("paper", "no_reweight") and arm.keys.get("learn", True):
+                values["proposer"] = "vlm"
         labels = [str(cell) for cell in arm.labels.values() if cell not in (None, arm.method)]
         words = [arm.domain, arm.method, *labels, f"seed {seed}", f"trial {trial}"]
         (self.later if isinstance(arm.library, Arm) else self.first).setdefault(

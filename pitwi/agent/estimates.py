@@ -17,7 +17,7 @@ def estimate(agent: Agent, scene: Scene, episodes: int = 1) -> Cost:
     if agent.transcriber:
         return _times(getattr(agent.transcriber, "estimate", lambda _: Cost(calls=1))(scene), episodes)
     if agent.operator.traits.uses_model:
-        twin = Agent(agent.domain, **dict(agent.settings) | {"reader": "legend", "proposer": "miner"})
+        twin = Agent(agent.domain, **dict(agent.settings) | {"reader": "legend", "proposer": "miner", "model": {}})
         played = twin.solve(scene).costs
         costs += [played.legend_test, _times(played.perception, episodes)]
     learning = agent.learning

@@ -65,7 +65,7 @@ HYDRA_CONFIG = """
 image: map.png
 grid: [3, 4]
 domain: {_target_: pitwi.envs.tilemap.file.load_domain, path: world.yaml}
-settings: {method: frugal, reader: {name: legend, tolerance: 20}, model: {name: unused, base_url: "http://127.0.0.1:9"}}
+settings: {method: frugal, reader: {name: legend, tolerance: 20}, model: {max_calls: 0}}
 agent: {_target_: pitwi.Agent, domain: "${domain}", method: paper, predictor: {threshold: 0.9}}
 """
 
