@@ -182,3 +182,11 @@ def test_the_example_as_an_installed_package(tmp_path):
     summary = json.loads((tmp_path / "run/summary.json").read_text())
     assert summary["planning_accuracy"] == 1
     assert summary["reveals_per_episode"] < 50
+
+
+def test_the_rink_example_plans_right_from_its_rules():
+    rinks = runpy.run_path(str(EXAMPLE.parent / "rink" / "pitwi_rink.py"))["Rinks"](size=6)
+    pitwi.check_domain(rinks, episodes=3)
+    instance = rinks.instance(100, 0)
+    report = pitwi.Agent(rinks.domain()).check(instance.scene, "left")
+    assert (report.first_illegal_step, instance.judge(report.repair, instance.labels)) == (1, None)
