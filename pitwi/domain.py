@@ -32,6 +32,8 @@ class Hints(Settings):
     grid: tuple[PositiveInt, PositiveInt] | None = None
     start: tuple[int, int] | None = None
     goal: tuple[int, int] | None = None
+    problem: Path | None = None
+    """A PDDL problem, which gives the objects and the goal of a scene without a grid."""
 
 
 class Domain(ABC):
@@ -41,6 +43,8 @@ class Domain(ABC):
     legend: Legend
     files: Sequence[Path] = ()
     """The files that it was made from, which commands must not overwrite."""
+    uses_pddl = False
+    """Whether its results carry a PDDL problem."""
     geometry = Geometry(grid=False)
     """How the variables are arranged. With no grid and no families, our predictors learn nothing."""
 

@@ -32,6 +32,8 @@ class Legend:
     """Nominal input tokens of one reveal."""
     match: Callable[[Pixels], Floats | None] | None = None
     """How well each label fits a crop, as log-likelihoods, where the domain knows better than the offline reader."""
+    asks: bool = False
+    """Each variable is a question about the whole picture, and the labels are its answers."""
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -56,6 +58,8 @@ class Task:
     """Labels that come with the task and cost nothing, by variable."""
     names: tuple[str, ...] = ()
     """What messages call each variable, where a row and a column will not do."""
+    questions: tuple[str, ...] = ()
+    """Where the legend `asks`, each variable's question. `names` then holds the facts that they ask about."""
     stride: int = 1
     """The variables that one step crosses: 2 where walls between cells are variables, and users count cells only."""
     unexplained: frozenset[int] = frozenset()
@@ -106,6 +110,8 @@ class Scene:
     photo: Photo | None = None
     lookalikes: Ints | None = None
     """(variables,): groups of crops that look alike, from 0, where the domain tells them better than the core does."""
+    others: tuple[Pixels, ...] = ()
+    """Further pictures of the same scene, which are shown with each question."""
 
     def crop(self, variable: int) -> Pixels:
         left, top, right, bottom = self.task.boxes[variable].tolist()
