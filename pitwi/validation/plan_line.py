@@ -22,8 +22,8 @@ VERBS = r"move|moves|moving|go|goes|going|walk|head|step|turn|rotate|continue|pr
 JOINTS = r"then|and|next|first|second|third|finally|lastly|now|afterwards|after that|followed by"
 _NEEDS_STEP = rf"{VERBS}|more|again|another|straight|back"  # "Go back" is an order, though it names no step.
 _FILLERS = (
-    rf"{_UNITS}|times?|by|for|to|the|you|i|we|(?:player|agent|elf)|should|will|would|can|must|needs? to|just|simply"
-    r"|please|action|start by|start|goal|therefore|thus|sure|okay|ok"
+    rf"{_UNITS}|times?|by|for|to|the|(?:you|i|we)(?:'d|'ll)?|let's|(?:player|agent|elf)|should|will|would|can|must"
+    r"|needs? to|just|simply|please|action|start by|start|goal|therefore|thus|sure|okay|ok"
 )
 # "Down to the wall" may be any number of steps, so it is no remark.
 _FAR = r"left|right|bottom|top|edge|wall|end|corner|there|last|far|very|border|boundary"

@@ -52,6 +52,7 @@ _DESCRIBES = re.compile(
     r"|the (?:\w+ )?(?:path|plan|route|sequence))\b",
     re.IGNORECASE,
 )
+_COUNTED_WAY = re.compile(r"\b(?:left|down|right|up) (?:twice|thrice|\w+ times)\b(?! more)", re.IGNORECASE)
 _EXPLAINS = re.compile(r"expla|reason|verif|check|\bwhy\b|breakdown|trace|justif|step.by.step", re.IGNORECASE)
 _RETRACTS = re.compile(
     r"\b(?:actually|wait|oops|correction|scratch|(?:my|made a) mistake|is wrong|undo|repeat|replace|skip|remove)\b",
@@ -256,7 +257,8 @@ def _opens_block(item: Item, block: _Block, talk: list[Item]) -> bool | None:
 
 def _check_talk_after(item: Item) -> None:
     """Refuse talk after steps that may change them."""
-    if found := AMENDS.search(_HARMLESS.sub("", item.text)) or _ONE_STEP.search(item.text):
+    said = _COUNTED_WAY.sub("", item.text) if _DESCRIBES.match(item.text) else item.text  # "It goes down twice."
+    if found := AMENDS.search(_HARMLESS.sub("", said)) or _ONE_STEP.search(item.text):
         _refuse(item, f"cannot tell what {found[0]!r} does to the steps before it")
     adds = item.mentions and (not _DESCRIBES.match(item.text) or re.search(r"(?i)followed by|after", item.text))
     if adds or (item.problem and _ORDERS.match(item.text)):

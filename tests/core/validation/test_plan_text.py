@@ -22,6 +22,8 @@ SAME_PLAN = [
     "down\tdown;right up",
     "DDRU",
     "ddru",
+    "Action plan:\n```\nD,D,R,U\n```\nThis plan moves the player down twice, then right and up, avoiding all holes.",
+    "I'd go down two cells, then right one, and then up.",
     "D,D,R,U",
     "D-D-R-U",
     "D2 R U",
