@@ -9,6 +9,7 @@ SWEEP := $(BIN)/pitwi run -m hydra/launcher=joblib
 run: $(VENV)/.installed
 	$(SWEEP) domain=frozenlake,cube method=no_inference,paper,verified,frugal out=runs/demo/small
 	$(SWEEP) domain=crafter method=no_inference,paper,frugal episodes=20 out=runs/demo/crafter
+	$(SWEEP) domain.photos=textures reader=oracle appearance=true method=lookalike,frugal episodes=30 out=runs/demo/photos
 	$(BIN)/pitwi report runs/demo
 
 test: $(VENV)/.installed-dev
@@ -39,11 +40,11 @@ lock: $(VENV)/.installed-dev
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[minigrid,pddl]'
 	touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,slurm]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,minigrid,pddl,slurm]'
 	touch $@
 
 -include scripts/model.mk
