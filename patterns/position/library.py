@@ -1,13 +1,13 @@
 """Label rates by position, corrected by what the episode has revealed in a cell's row, column and neighbours."""
 
-from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.errors import PitwiError
+from pitwi.patterns.position.lines import KERNELS, Lines, fit, softmax
 from pitwi.patterns.steering import SteeringPredictor
 from pitwi.protocols import Library, Predictor
 from pitwi.settings import Settings
@@ -18,14 +18,15 @@ MAX_SIDE = 64  # In a larger map too few reveals fall on each cell, so only rows
 MAX_SHAPES = 8  # sizes of map whose counts are kept
 MAX_SAMPLES = 1000  # reveals of one episode that the weights are fitted to, which bounds the time
 FADING = 0.99  # What is left of a sighting after one more episode, so that a world may change.
-SINGLE = 1.5  # A label with fewer sightings than this in the episodes that show it is an object, such as a key.
-PRIOR_PRECISION = 0.3  # of each weight: a feature may shift a logit by about 2
-PRECISION_FADING = 0.9  # The weights correct rates that are themselves still moving, so old fits count less.
-ITERATIONS = 20  # of L-BFGS after each episode
+FIT_FADING = 0.9  # The weights and hosts build on rates that are themselves still moving, so old fits count less.
+TERRAIN = 1.5  # A label with more sightings than this in the episodes that show it is terrain. Others are objects.
+VARIANTS = 0.25  # Objects that meet in less than this share of the rarer one's episodes are variants of one.
+STRAY = 0.02  # An object's rate away from its host, as a share of that on it.
 TRACE = 1e-5  # No label is impossible, so a reading can always overrule the predictor.
 DECIMALS = 5  # What is learned is rounded, so that a library file is short and still exact.
 
 Count = Annotated[float, Field(ge=0, le=1e12)]
+Weight = Annotated[float, Field(ge=-1e4, le=1e4)]
 Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
 
 
@@ -38,41 +39,72 @@ class _StoredMap(Settings):
 class _Stored(Settings):
     patterns: Any = None
     sightings: list[Count]
-    showings: list[Count]
-    weights: list[Annotated[float, Field(ge=-1e4, le=1e4)]]
+    meetings: list[Count]
+    hosts: list[Weight]
+    weights: list[Weight]
     precision: list[Count]
     maps: list[_StoredMap] = Field(max_length=MAX_SHAPES)
 
 
-class PositionLibrary(Library):
-    """Counts of labels for each cell, and a softmax regression that takes their rates as its offset.
+class _Learned(NamedTuple):
+    sightings: Floats
+    """(labels,): the cells that showed each label."""
+    meetings: Floats
+    """(labels, labels): the episodes that showed both."""
+    hosts: Floats
+    """(labels, labels): the log-likelihood that an object (row) stands in for a terrain (column)."""
+    weights: Floats
+    """(features, labels)"""
+    precision: Floats
 
-    The agent chooses its own looks, and neither part is misled by that. A search ends when it finds its object, so
-    an object's rate is by episode and not by look. The regression is fitted to the features as they were before
-    each reveal, which are what the choice depended on.
+
+class _Prior(NamedTuple):
+    """What is expected of a map before any look."""
+
+    terrain: Ints
+    """The labels that are terrain."""
+    offsets: Floats
+    """(cells, terrain): log rates."""
+    weights: Floats
+    """(features, terrain)"""
+    objects: Floats
+    """(cells, labels): the rates of objects, and 0 for terrain."""
+    hosts: Floats
+    """(terrain, labels): the factor on an object's rate where the cell would have each terrain."""
+
+
+class PositionLibrary(Library):
+    """Counts of labels for each cell. Terrain is corrected by a regression, and an object follows its host terrain.
+
+    The agent chooses its own looks, and no part is misled by that. A search ends when it finds its object, so an
+    object's rate is by episode and not by look. The regression is fitted to the features as they were before each
+    reveal, which are what the choice depended on.
     """
 
     def __init__(self, legend: Legend) -> None:
         labels = len(legend)
-        self._sightings, self._showings = np.zeros(labels), np.zeros(labels)  # in cells, and in episodes
-        self._weights, self._precision = np.zeros((2, 4 * labels + 1, labels))
+        square, weights = (labels, labels), (1 + KERNELS * labels, labels)
+        self._learned = _Learned(*(np.zeros(shape) for shape in ((labels,), square, square, weights, weights)))
         self._maps: dict[tuple[int, int], tuple[float, Floats]] = {}  # episodes, and (cells, labels) counts
-        self._offsets = lru_cache(1)(self._log_rates)
+        self._prior: dict[tuple[int, int], _Prior] = {}  # of the last shape, until more is learned
 
     def predictor(self, task: Task) -> Predictor:
-        if not self._sightings.any():
+        if not len(self._terrain()):
             return Predictor()
-        return PositionPredictor(self._offsets(task.shape), self._weights, task.shape)
+        if task.shape not in self._prior:
+            self._prior = {task.shape: self._expect(task.shape)}
+        return PositionPredictor(self._prior[task.shape], task.shape)
 
     def learn(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, success: bool) -> None:
         variables = np.array([v for v in dict.fromkeys(world.changes) if world.revealed[v] != UNKNOWN], int)
-        labels, shape = world.revealed[variables], world.task.shape
-        if len(variables) and self._sightings.any():
-            self._fit(shape, variables[:MAX_SAMPLES], labels[:MAX_SAMPLES])
-        self._offsets.cache_clear()
-        found = np.bincount(labels, minlength=len(self._sightings))
-        self._sightings = np.round(FADING * self._sightings + found, DECIMALS)
-        self._showings = np.round(FADING * self._showings + (found > 0), DECIMALS)
+        labels, shape, learned = world.revealed[variables], world.task.shape, self._learned
+        if isinstance(predictor, PositionPredictor):
+            self._fit(predictor.prior, shape, variables[:MAX_SAMPLES], labels[:MAX_SAMPLES])
+            self._fit_hosts(predictor, world)
+        found = np.bincount(labels, minlength=len(learned.sightings))
+        learned.sightings[:] = FADING * learned.sightings + found
+        learned.meetings[:] = FADING * learned.meetings + np.outer(found > 0, found > 0)
+        self._learned, self._prior = _Learned(*(np.round(array, DECIMALS) for array in learned)), {}
         if max(shape) <= MAX_SIDE:
             episodes, counts = self._maps.pop(shape, (0.0, np.zeros(world.evidence.shape)))
             counts = FADING * counts
@@ -85,119 +117,86 @@ class PositionLibrary(Library):
             {"shape": list(shape), "episodes": episodes, "counts": counts.ravel().tolist()}
             for shape, (episodes, counts) in self._maps.items()
         ]
-        return {
-            "patterns": [],
-            **{key: values.ravel().tolist() for key, values in self._arrays().items()},
-            "maps": maps,
-        }
+        arrays = {key: array.ravel().tolist() for key, array in self._learned._asdict().items()}
+        return {"patterns": [], **arrays, "maps": maps}
 
     def load(self, state: dict[str, Any]) -> None:
-        stored, labels = _Stored.parse(state), len(self._sightings)
-        self._sightings, self._showings, self._weights, self._precision = (
-            _shaped(dict(stored)[key], like.shape, key) for key, like in self._arrays().items()
-        )
+        stored, labels = _Stored.parse(state), len(self._learned.sightings)
+        arrays = (_shaped(dict(stored)[key], like.shape, key) for key, like in self._learned._asdict().items())
+        self._learned, self._prior = _Learned(*arrays), {}
         self._maps = {
             each.shape: (each.episodes, _shaped(each.counts, (each.shape[0] * each.shape[1], labels), "maps.counts"))
             for each in stored.maps
         }
-        self._offsets.cache_clear()
 
-    def _arrays(self) -> dict[str, Floats]:
-        return {
-            "sightings": self._sightings,
-            "showings": self._showings,
-            "weights": self._weights,
-            "precision": self._precision,
-        }
+    def _terrain(self) -> Ints:
+        return np.flatnonzero(self._learned.sightings > TERRAIN * self._learned.meetings.diagonal())
 
-    def _log_rates(self, shape: tuple[int, int]) -> Floats:
-        """(cells, labels): what is expected of a map of this shape before any look."""
+    def _block(self, terrain: Ints) -> tuple[Ints, ...]:
+        """The index of the weights that concern only terrain."""
+        features = 1 + len(self._learned.sightings) * np.arange(KERNELS)[:, None] + terrain
+        return np.ix_(np.append(0, features), terrain)
+
+    def _expect(self, shape: tuple[int, int]) -> _Prior:
         from pitwi.patterns.position.rates import cell_rates
 
-        cells, single = shape[0] * shape[1], self._sightings <= SINGLE * self._showings
-        share = (self._sightings + 0.5) / (self._sightings + 0.5).sum()
-        base = np.where(single, (self._showings + 0.5) / (self._showings.max() + 1) / cells, share)
+        learned, terrain, cells = self._learned, self._terrain(), shape[0] * shape[1]
+        shown, is_object = learned.meetings.diagonal(), ~np.isin(np.arange(len(learned.sightings)), terrain)
+        base = np.where(
+            is_object, (shown + 0.1) / (shown.max() + 1) / cells, learned.sightings / learned.sightings.sum()
+        )
+        # An object's variants, such as a key's colours, are seldom in one map. They pool their few sightings.
+        pool = np.outer(is_object, is_object) & (learned.meetings <= VARIANTS * np.minimum.outer(shown, shown))
+        pool |= np.eye(len(pool), dtype=bool)
         rates = np.broadcast_to(base, (cells, len(base)))
         if shape in self._maps:
             episodes, counts = self._maps[shape]
-            rates = cell_rates(counts, np.where(single, episodes, counts.sum(1, keepdims=True)), base, shape)
-        return np.log(rates + TRACE)
+            exposure = np.where(is_object, episodes, counts.sum(1, keepdims=True))
+            rates = cell_rates(counts @ pool, exposure, base @ pool, terrain, shape) * base / (base @ pool)
+        shares = softmax(offsets := np.log(rates[:, terrain] + TRACE)).mean(0)
+        hosts = (STRAY + softmax(pool @ learned.hosts[:, terrain])) / (STRAY + shares)
+        hosts /= hosts @ shares[:, None]
+        return _Prior(terrain, offsets, learned.weights[self._block(terrain)], rates * is_object, hosts.T)
 
-    def _fit(self, shape: tuple[int, int], variables: Ints, labels: Ints) -> None:
-        """One step of an online Laplace approximation: the weights so far are the prior for this episode's."""
-        from scipy.optimize import minimize
-
-        offsets, rows = self._offsets(shape), []
-        lines = _Lines(shape, offsets.shape[1])
-        for variable, label in zip(variables[:, None], labels[:, None], strict=True):
+    def _fit(self, prior: _Prior, shape: tuple[int, int], variables: Ints, labels: Ints) -> None:
+        lines, rows, kept = Lines(shape, prior.terrain), [], np.isin(labels, prior.terrain)
+        for variable, label in zip(variables[kept, None], labels[kept, None], strict=True):
             rows.append(lines.features(variable))
             lines.add(variable, label)
-        features, offsets, truth = np.concatenate(rows), offsets[variables], np.eye(offsets.shape[1])[labels]
-        scale = (PRIOR_PRECISION + self._precision) ** -0.5
+        if rows:
+            learned, block, truth = self._learned, self._block(prior.terrain), labels[kept, None] == prior.terrain
+            samples = np.concatenate(rows), prior.offsets[variables[kept]], truth.astype(float)
+            learned.weights[block], added = fit(prior.weights, learned.precision[block], *samples)
+            learned.precision[block] = FIT_FADING * learned.precision[block] + added
 
-        def predicted(step: Floats) -> Floats:
-            return _softmax(offsets + features @ (self._weights + scale * step.reshape(scale.shape)))
-
-        def objective(step: Floats) -> tuple[float, Floats]:
-            chances = predicted(step)
-            loss = step @ step / 2 - np.log((chances * truth).sum(1) + 1e-300).sum()
-            return float(loss), step + (scale * (features.T @ (chances - truth))).ravel()
-
-        step = minimize(objective, np.zeros(scale.size), jac=True, method="L-BFGS-B", options={"maxiter": ITERATIONS}).x
-        chances = predicted(step)
-        curvature = (features**2).T @ (chances * (1 - chances))
-        self._weights = np.round(self._weights + scale * step.reshape(scale.shape), DECIMALS)
-        self._precision = np.round(PRECISION_FADING * self._precision + curvature, DECIMALS)
+    def _fit_hosts(self, predictor: "PositionPredictor", world: WorldModel) -> None:
+        """Credit each terrain as far as it was, in hindsight, to be expected where an object was found."""
+        terrain = predictor.prior.terrain
+        expected = STRAY + predictor.terrain(world, np.arange(len(world.task)))
+        for variable in np.flatnonzero(~np.isin(world.revealed, [UNKNOWN, *terrain]))[:MAX_SAMPLES]:
+            evidence = self._learned.hosts[world.revealed[variable]]
+            evidence[terrain] = FIT_FADING * evidence[terrain] + np.log(expected[variable] / expected.mean(0))
 
 
 class PositionPredictor(SteeringPredictor):
-    """`softmax(offsets + features @ weights)`, where `offsets` (cells, labels) are the log rates by position."""
+    """Terrain is `softmax(offsets + features @ weights)`. Each object takes its rate out of its host's share."""
 
-    def __init__(self, offsets: Floats, weights: Floats, shape: tuple[int, int]) -> None:
-        self.offsets, self._weights = offsets, weights
-        self._lines = _Lines(shape, offsets.shape[1])
-        self._changes = 0
+    def __init__(self, prior: _Prior, shape: tuple[int, int]) -> None:
+        self.prior, self._lines, self._changes = prior, Lines(shape, prior.terrain), 0
 
-    def probabilities(self, world: WorldModel, variables: Ints) -> Floats:
+    def terrain(self, world: WorldModel, variables: Ints) -> Floats:
+        """(variables, terrain): the probabilities in a map without objects."""
         if self._changes < len(world.changes):
             changed, self._changes = np.unique(world.changes[self._changes :]), len(world.changes)
             self._lines.add(changed, world.revealed[changed])
-        chances = _softmax(self.offsets[variables] + self._lines.features(variables) @ self._weights) + TRACE
-        return chances / (1 + TRACE * chances.shape[1])
+        return softmax(self.prior.offsets[variables] + self._lines.features(variables) @ self.prior.weights)
 
-
-class _Lines:
-    """Counts of the labels revealed in each row, in each column and next to each cell."""
-
-    def __init__(self, shape: tuple[int, int], labels: int) -> None:
-        self._rows, self._columns = np.zeros((shape[0], labels)), np.zeros((shape[1], labels))
-        self._near = np.zeros((shape[0] + 2, shape[1] + 2, labels))  # with a margin
-        self._counted = np.zeros((shape[0] * shape[1], labels))
-        self._one_hot = np.eye(labels + 1, labels)  # The last row is that of `UNKNOWN`.
-
-    def add(self, variables: Ints, labels: Ints) -> None:
-        """Count the labels of distinct cells, in place of any earlier ones."""
-        row, column = np.divmod(variables, len(self._columns))
-        change = self._one_hot[labels] - self._counted[variables]
-        self._counted[variables] += change
-        np.add.at(self._rows, row, change)
-        np.add.at(self._columns, column, change)
-        for down, right in ((0, 1), (2, 1), (1, 0), (1, 2)):
-            self._near[row + down, column + right] += change
-
-    def features(self, variables: Ints) -> Floats:
-        """(variables, 4 * labels + 1): each label's share of the row, the column and the neighbours, whether it has
-        been seen at all, and a constant."""
-        row, column = np.divmod(variables, len(self._columns))
-        rows, columns = (counts / (counts.sum(1, keepdims=True) + 0.5) for counts in (self._rows, self._columns))
-        seen = np.append(self._rows.any(0), 1.0)
-        parts = rows[row], columns[column], self._near[row + 1, column + 1] / 2, np.tile(seen, (len(row), 1))
-        return np.concatenate(parts, axis=1)
-
-
-def _softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(1, keepdims=True))
-    return odds / odds.sum(1, keepdims=True)
+    def probabilities(self, world: WorldModel, variables: Ints) -> Floats:
+        terrain = self.terrain(world, variables)
+        chances = self.prior.objects[variables] * (terrain @ self.prior.hosts)
+        chances[:, self.prior.terrain] = terrain * np.maximum(1 - chances.sum(1, keepdims=True), STRAY)
+        chances += TRACE
+        return chances / chances.sum(1, keepdims=True)
 
 
 def _shaped(values: list[float], shape: tuple[int, ...], key: str) -> Floats:

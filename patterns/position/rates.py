@@ -11,26 +11,27 @@ REGIONS = [(0, 4), (4, 0), (0, 2), (2, 0), (0, 1), (1, 0), (3, 3), (1, 1)]
 """Rows and columns of a region, where 0 spans the map: bands, lines, neighbourhoods and cells."""
 
 
-def cell_rates(counts: Floats, exposure: Floats, base: Floats, shape: tuple[int, int]) -> Floats:
-    """(cells, labels): label probabilities, refined from the base rates region by region, from coarse to fine.
+def cell_rates(counts: Floats, exposure: Floats, base: Floats, terrain: Ints, shape: tuple[int, int]) -> Floats:
+    """(cells, labels): label rates, refined from the base rates region by region, from coarse to fine.
 
     Args:
         counts: (cells, labels) sightings.
         exposure: (cells, labels) the occasions on which a sighting was possible.
         base: (labels,) the rates over the whole map.
+        terrain: the labels that exclude each other, so that their rates have a fixed sum.
     """
     rows, columns = np.divmod(np.arange(len(counts)), shape[1])
     regions = [rows // (height or shape[0]) * shape[1] + columns // (width or shape[1]) for height, width in REGIONS]
 
     def refined(partitions: list[Ints]) -> Floats:
-        rates = np.tile(base / base.sum(), (len(counts), 1))
+        rates = np.tile(base, (len(counts), 1))
         for region in partitions:
             rates *= _ratios(counts, rates * exposure, region)
-            rates /= rates.sum(1, keepdims=True)
+            rates[:, terrain] /= rates[:, terrain].sum(1, keepdims=True)
         return rates
 
-    # Cells with the same usual label form regions too: a key is not looked for where there is always wall.
-    return refined([refined(regions[-4:]).argmax(1), *regions])
+    # Cells with the same usual terrain form regions too: a door is not looked for in a wall that never moves.
+    return refined([refined(regions[-4:])[:, terrain].argmax(1), *regions])
 
 
 def _ratios(counts: Floats, expected: Floats, region: Ints) -> Floats:
