@@ -5,7 +5,6 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
-from scipy import ndimage
 
 from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.errors import PitwiError
@@ -220,6 +219,8 @@ class ContextPredictor(SteeringPredictor):
         library = self._library
         if not library.learning or library.episodes >= library.settings.lessons or self._asked:
             return ()
+        from scipy import ndimage
+
         self._asked = True
         seen = np.bincount(world.revealed + 1)[world.revealed + 1]
         lone = (seen == 1) & np.isin(np.arange(len(seen)), finding.rests_on) & (world.looks > 0)

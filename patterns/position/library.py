@@ -34,6 +34,7 @@ class _StoredMap(Settings):
     shape: tuple[Side, Side]
     episodes: Count
     counts: list[Count]
+    exposure: list[Count]
 
 
 class _Stored(Settings):
@@ -58,13 +59,24 @@ class _Learned(NamedTuple):
     precision: Floats
 
 
+class _Map(NamedTuple):
+    """What maps of one shape have shown."""
+
+    episodes: float
+    counts: Floats
+    """(cells, labels): sightings."""
+    exposure: Floats
+    """(cells, labels): looks, each weighed by how much likelier its row, column and neighbours had made the label."""
+
+
 class _Prior(NamedTuple):
     """What is expected of a map before any look."""
 
     terrain: Ints
     """The labels that are terrain."""
+    rates: Floats
+    """(cells, terrain), and `offsets` are their logarithms."""
     offsets: Floats
-    """(cells, terrain): log rates."""
     weights: Floats
     """(features, terrain)"""
     objects: Floats
@@ -77,15 +89,15 @@ class PositionLibrary(Library):
     """Counts of labels for each cell. Terrain is corrected by a regression, and an object follows its host terrain.
 
     The agent chooses its own looks, and no part is misled by that. A search ends when it finds its object, so an
-    object's rate is by episode and not by look. The regression is fitted to the features as they were before each
-    reveal, which are what the choice depended on.
+    object's rate is by episode and not by look. A wall that is followed cell by cell was expected each time, so it
+    adds as much exposure as sightings. The regression is fitted to the features as they were before each reveal.
     """
 
     def __init__(self, legend: Legend) -> None:
         labels = len(legend)
-        square, weights = (labels, labels), (1 + KERNELS * labels, labels)
+        square, weights = (labels, labels), (KERNELS * labels, labels)
         self._learned = _Learned(*(np.zeros(shape) for shape in ((labels,), square, square, weights, weights)))
-        self._maps: dict[tuple[int, int], tuple[float, Floats]] = {}  # episodes, and (cells, labels) counts
+        self._maps: dict[tuple[int, int], _Map] = {}
         self._prior: dict[tuple[int, int], _Prior] = {}  # of the last shape, until more is learned
 
     def predictor(self, task: Task) -> Predictor:
@@ -98,44 +110,43 @@ class PositionLibrary(Library):
     def learn(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, success: bool) -> None:
         variables = np.array([v for v in dict.fromkeys(world.changes) if world.revealed[v] != UNKNOWN], int)
         labels, shape, learned = world.revealed[variables], world.task.shape, self._learned
+        exposure = np.zeros(world.evidence.shape)
+        exposure[variables] = 1
         if isinstance(predictor, PositionPredictor):
-            self._fit(predictor.prior, shape, variables[:MAX_SAMPLES], labels[:MAX_SAMPLES])
+            prior = predictor.prior
+            if len(samples := variables[np.isin(labels, prior.terrain)][:MAX_SAMPLES]):
+                exposure[np.ix_(samples, prior.terrain)] = self._fit(prior, shape, samples, world.revealed[samples])
             self._fit_hosts(predictor, world)
         found = np.bincount(labels, minlength=len(learned.sightings))
         learned.sightings[:] = FADING * learned.sightings + found
         learned.meetings[:] = FADING * learned.meetings + np.outer(found > 0, found > 0)
         self._learned, self._prior = _Learned(*(np.round(array, DECIMALS) for array in learned)), {}
         if max(shape) <= MAX_SIDE:
-            episodes, counts = self._maps.pop(shape, (0.0, np.zeros(world.evidence.shape)))
-            counts = FADING * counts
-            counts[variables, labels] += 1
-            self._maps[shape] = FADING * episodes + 1, np.round(counts, DECIMALS)
+            old, counts = self._maps.pop(shape, _Map(0, 0 * exposure, 0 * exposure)), np.zeros_like(exposure)
+            counts[variables, labels] = 1
+            tables = np.round([FADING * old.counts + counts, FADING * old.exposure + exposure], DECIMALS)
+            self._maps[shape] = _Map(FADING * old.episodes + 1, *tables)
             self._maps = dict(list(self._maps.items())[-MAX_SHAPES:])
 
     def dump(self, memory: bool = False) -> dict[str, Any]:
-        maps = [
-            {"shape": list(shape), "episodes": episodes, "counts": counts.ravel().tolist()}
-            for shape, (episodes, counts) in self._maps.items()
-        ]
-        arrays = {key: array.ravel().tolist() for key, array in self._learned._asdict().items()}
-        return {"patterns": [], **arrays, "maps": maps}
+        maps = [{"shape": list(shape), **_lists(each._asdict())} for shape, each in self._maps.items()]
+        return {"patterns": [], **_lists(self._learned._asdict()), "maps": maps}
 
     def load(self, state: dict[str, Any]) -> None:
         stored, labels = _Stored.parse(state), len(self._learned.sightings)
-        arrays = (_shaped(dict(stored)[key], like.shape, key) for key, like in self._learned._asdict().items())
-        self._learned, self._prior = _Learned(*arrays), {}
-        self._maps = {
-            each.shape: (each.episodes, _shaped(each.counts, (each.shape[0] * each.shape[1], labels), "maps.counts"))
-            for each in stored.maps
-        }
+        arrays = (_shaped(dict(stored), key, like.shape) for key, like in self._learned._asdict().items())
+        self._learned, self._prior, self._maps = _Learned(*arrays), {}, {}
+        for each in stored.maps:
+            tables = (_shaped(dict(each), key, (each.shape[0] * each.shape[1], labels)) for key in _Map._fields[1:])
+            self._maps[each.shape] = _Map(each.episodes, *tables)
 
     def _terrain(self) -> Ints:
         return np.flatnonzero(self._learned.sightings > TERRAIN * self._learned.meetings.diagonal())
 
     def _block(self, terrain: Ints) -> tuple[Ints, ...]:
         """The index of the weights that concern only terrain."""
-        features = 1 + len(self._learned.sightings) * np.arange(KERNELS)[:, None] + terrain
-        return np.ix_(np.append(0, features), terrain)
+        features = len(self._learned.sightings) * np.arange(KERNELS)[:, None] + terrain
+        return np.ix_(features.ravel(), terrain)
 
     def _expect(self, shape: tuple[int, int]) -> _Prior:
         from pitwi.patterns.position.rates import cell_rates
@@ -150,24 +161,28 @@ class PositionLibrary(Library):
         pool |= np.eye(len(pool), dtype=bool)
         rates = np.broadcast_to(base, (cells, len(base)))
         if shape in self._maps:
-            episodes, counts = self._maps[shape]
-            exposure = np.where(is_object, episodes, counts.sum(1, keepdims=True))
+            episodes, counts, exposure = self._maps[shape]
+            exposure = np.where(is_object, episodes, exposure)
             rates = cell_rates(counts @ pool, exposure, base @ pool, terrain, shape) * base / (base @ pool)
-        shares = softmax(offsets := np.log(rates[:, terrain] + TRACE)).mean(0)
+        ground = softmax(np.log(rates[:, terrain] + TRACE))
+        shares = ground.mean(0)
         hosts = (STRAY + softmax(pool @ learned.hosts[:, terrain])) / (STRAY + shares)
         hosts /= hosts @ shares[:, None]
-        return _Prior(terrain, offsets, learned.weights[self._block(terrain)], rates * is_object, hosts.T)
+        return _Prior(
+            terrain, ground, np.log(ground), learned.weights[self._block(terrain)], rates * is_object, hosts.T
+        )
 
-    def _fit(self, prior: _Prior, shape: tuple[int, int], variables: Ints, labels: Ints) -> None:
-        lines, rows, kept = Lines(shape, prior.terrain), [], np.isin(labels, prior.terrain)
-        for variable, label in zip(variables[kept, None], labels[kept, None], strict=True):
+    def _fit(self, prior: _Prior, shape: tuple[int, int], variables: Ints, labels: Ints) -> Floats:
+        """Fit the weights to reveals of terrain, in their order. Returns the exposure (variables, terrain) of each."""
+        lines, rows = Lines(shape, prior.terrain, prior.rates), []
+        for variable, label in zip(variables[:, None], labels[:, None], strict=True):
             rows.append(lines.features(variable))
             lines.add(variable, label)
-        if rows:
-            learned, block, truth = self._learned, self._block(prior.terrain), labels[kept, None] == prior.terrain
-            samples = np.concatenate(rows), prior.offsets[variables[kept]], truth.astype(float)
-            learned.weights[block], added = fit(prior.weights, learned.precision[block], *samples)
-            learned.precision[block] = FIT_FADING * learned.precision[block] + added
+        features, offsets, truth = np.concatenate(rows), prior.offsets[variables], labels[:, None] == prior.terrain
+        learned, block = self._learned, self._block(prior.terrain)
+        weights, added = fit(prior.weights, learned.precision[block], features, offsets, truth.astype(float))
+        learned.weights[block], learned.precision[block] = weights, FIT_FADING * learned.precision[block] + added
+        return softmax(offsets + features @ prior.weights) / prior.rates[variables]
 
     def _fit_hosts(self, predictor: "PositionPredictor", world: WorldModel) -> None:
         """Credit each terrain as far as it was, in hindsight, to be expected where an object was found."""
@@ -182,7 +197,7 @@ class PositionPredictor(SteeringPredictor):
     """Terrain is `softmax(offsets + features @ weights)`. Each object takes its rate out of its host's share."""
 
     def __init__(self, prior: _Prior, shape: tuple[int, int]) -> None:
-        self.prior, self._lines, self._changes = prior, Lines(shape, prior.terrain), 0
+        self.prior, self._lines, self._changes = prior, Lines(shape, prior.terrain, prior.rates), 0
 
     def terrain(self, world: WorldModel, variables: Ints) -> Floats:
         """(variables, terrain): the probabilities in a map without objects."""
@@ -199,7 +214,11 @@ class PositionPredictor(SteeringPredictor):
         return chances / chances.sum(1, keepdims=True)
 
 
-def _shaped(values: list[float], shape: tuple[int, ...], key: str) -> Floats:
-    if len(values) != np.prod(shape):
+def _lists(arrays: dict[str, Any]) -> dict[str, Any]:
+    return {key: array.ravel().tolist() if np.ndim(array) else array for key, array in arrays.items()}
+
+
+def _shaped(stored: dict[str, Any], key: str, shape: tuple[int, ...]) -> Floats:
+    if len(stored[key]) != np.prod(shape):
         raise PitwiError(f"{key}: expected {np.prod(shape)} numbers")
-    return np.reshape(values, shape)
+    return np.reshape(stored[key], shape)

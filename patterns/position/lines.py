@@ -10,22 +10,27 @@ ITERATIONS = 20  # of L-BFGS after each episode
 
 
 class Lines:
-    """Counts of the labels revealed in each row, in each column and next to each cell.
+    """The surprises of an episode, summed over each row, each column and each cell's neighbours.
+
+    A surprise is a revealed label less its rate at that cell, so a wall that is always there says nothing of its row.
 
     Args:
-        counted: (labels,) the labels that make features.
+        labels: the labels that count.
+        rates: (cells, labels)
     """
 
-    def __init__(self, shape: tuple[int, int], counted: Ints) -> None:
-        self._labels = counted
-        self._rows, self._columns = np.zeros((shape[0], len(counted))), np.zeros((shape[1], len(counted)))
-        self._near = np.zeros((shape[0] + 2, shape[1] + 2, len(counted)))  # with a margin
-        self._cells = np.zeros((shape[0] * shape[1], len(counted)))
+    def __init__(self, shape: tuple[int, int], labels: Ints, rates: Floats) -> None:
+        self._labels, self._rates, width = labels, rates, len(labels) + 1  # The last place counts the cells.
+        self._rows, self._columns = np.zeros((shape[0], width)), np.zeros((shape[1], width))
+        self._near = np.zeros((shape[0] + 2, shape[1] + 2, width))  # with a margin
+        self._cells = np.zeros((len(rates), width))
 
     def add(self, variables: Ints, labels: Ints) -> None:
         """Count the labels of distinct cells, in place of any earlier ones."""
         row, column = np.divmod(variables, len(self._columns))
-        change = (labels[:, None] == self._labels) - self._cells[variables]
+        shown = labels[:, None] == self._labels
+        counted = shown.any(1, keepdims=True)
+        change = np.hstack([counted * (shown - self._rates[variables]), counted]) - self._cells[variables]
         self._cells[variables] += change
         np.add.at(self._rows, row, change)
         np.add.at(self._columns, column, change)
@@ -33,10 +38,10 @@ class Lines:
             self._near[row + down, column + right] += change
 
     def features(self, variables: Ints) -> Floats:
-        """(variables, 1 + KERNELS * labels): a constant, and each label's share under each kernel."""
+        """(variables, KERNELS * labels): the mean surprise under each kernel, shrunk while it has few cells."""
         row, column = np.divmod(variables, len(self._columns))
-        rows, columns = (counts / (counts.sum(1, keepdims=True) + 0.5) for counts in (self._rows, self._columns))
-        return np.hstack([np.ones((len(row), 1)), rows[row], columns[column], self._near[row + 1, column + 1] / 2])
+        rows, columns = (sums[:, :-1] / (sums[:, -1:] + 0.5) for sums in (self._rows, self._columns))
+        return np.hstack([rows[row], columns[column], self._near[row + 1, column + 1, :-1] / 2])
 
 
 def softmax(logits: Floats) -> Floats:

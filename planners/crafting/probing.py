@@ -6,13 +6,12 @@ import numpy as np
 from pydantic import Field
 
 from pitwi.arrays import UNKNOWN, Bools, Floats, Ints
-from pitwi.planners.crafting.rules import LABELS, WATER, Cell, Game
+from pitwi.planners.crafting.rules import WATER, Cell, Game
 from pitwi.planners.crafting.terrain import LEAN_ORDER, Routes, stages
 from pitwi.settings import Settings
 
 KNOWN_STEP = 0.02  # The price in reveals of a step over known ground, which keeps plans short.
 MIN_CHANCE = 1e-6
-EVEN = np.ones(len(LABELS))
 
 
 class ProbingSettings(Settings):
@@ -50,7 +49,7 @@ class Goal(NamedTuple):
     """Beside the rarest material: the next rarest, and how many cells of it are needed."""
 
 
-def goals(game: Game, rates: Floats = EVEN) -> list[Goal]:
+def goals(game: Game, rates: Floats) -> list[Goal]:
     """What the remaining achievements demand, the rarest material first: the others tend to turn up on the way to it.
 
     Args:
