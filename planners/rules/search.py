@@ -109,7 +109,7 @@ class LazySearch:
         hoped = [label for label in optimistic if label not in placed] or optimistic
         changed = np.flatnonzero(known != self._known)
         if hoped != self._hoped or list(beliefs.risks) != self._located or (self._known[changed] != UNKNOWN).any():
-            self._hoped, self._located = hoped, list(beliefs.risks)
+            self._hoped, self._located, self._expected = hoped, list(beliefs.risks), {}
             self._start_afresh()
             self._transitions.clear()
         self._known, self._placed = known, np.flatnonzero(np.isin(known, list(set(placed) & set(optimistic))))
