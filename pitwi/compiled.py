@@ -5,9 +5,12 @@ from functools import wraps
 from time import process_time
 from typing import Any, TypeVar, cast, overload
 
+import numpy as np
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATIENCE = 0.3  # seconds: about what it costs to import numba and load a cached function
+LARGE = 200_000  # elements of a first argument, with which one call in Python would cost more than that
 
 
 @overload
@@ -28,7 +31,7 @@ def hot(function: F | None = None, *, eager: bool = False) -> Any:
     @wraps(function)
     def run(*arguments: Any) -> Any:
         nonlocal spent, compiled
-        if spent < PATIENCE:
+        if spent < PATIENCE and not (isinstance(arguments[0], np.ndarray) and arguments[0].size > LARGE):
             began = process_time()
             result = function(*arguments)
             spent += process_time() - began
