@@ -42,7 +42,7 @@ class Cube(Domain):
         self.legend = Legend(labels, subject="one sticker of a Rubik's cube", question=question, nominal_tokens=88)
 
     def frame(self, pictures: Sequence[Pixels], hints: Hints) -> Scene:
-        from pitwi.envs.cube.colours import legend_from_centres
+        from pitwi.envs.cube.colours import calibrate
         from pitwi.envs.cube.framing import frame_faces, frame_net
 
         if hints != Hints():
@@ -50,10 +50,8 @@ class Cube(Domain):
         if len(pictures) not in (1, 6):
             raise PitwiError(f"a cube is one net or six faces (U, R, F, D, L, B), got {len(pictures)} pictures")
         image, boxes = frame_net(pictures[0]) if len(pictures) == 1 else frame_faces(pictures)
-        scene = Scene(image, cube_task(self.legend, boxes))
-        return Scene(
-            image, cube_task(legend_from_centres(self.legend, [scene.crop(at) for at in CENTRES.tolist()]), boxes)
-        )
+        image, legend = calibrate(self.legend, image, boxes)
+        return Scene(image, cube_task(legend, boxes))
 
     def rules(self, cells: Cells) -> CubeRules:
         return CubeRules(cells)

@@ -1,6 +1,7 @@
 """Turn a picture of a maze into a scene."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -16,8 +17,6 @@ from pitwi.errors import PitwiError
 from pitwi.perception.straighten import straighten
 from pitwi.task import Legend, Photo, Scene, Task
 
-EXAMPLE = 24  # pixels: the side of the plain examples that a model is shown
-
 
 def frame_maze(picture: Pixels, legend: Legend, hints: Hints) -> Scene:
     """The maze's variables and ends. If the picture shows no upright maze, it is taken for a photo."""
@@ -25,7 +24,7 @@ def frame_maze(picture: Pixels, legend: Legend, hints: Hints) -> Scene:
     for view, photo in _views(picture):
         try:
             if layout := find_maze(view, hints.grid, photographed=photo is not None):
-                return Scene(view, _task(view, layout, legend, hints), photo)
+                return _scene(view, photo, layout, legend, hints)
         except PitwiError as error:
             refusal = refusal or error
     size = f"{hints.grid[0]}x{hints.grid[1]}" if hints.grid else f"up to {MAX_VARIABLES // 2} a side"
@@ -39,55 +38,46 @@ def _views(picture: Pixels) -> Iterator[tuple[Pixels, Photo | None]]:
     yield from straighten(picture)
 
 
-def _task(picture: Pixels, layout: Layout, legend: Legend, hints: Hints) -> Task:
-    start, goal = find_ends(picture, layout, _place(layout, hints.start, "start"), _place(layout, hints.goal, "goal"))
+def _scene(picture: Pixels, photo: Photo | None, layout: Layout, legend: Legend, hints: Hints) -> Scene:
+    rows, columns = layout.labels.shape
+    task = Task(_legend(legend, layout), layout.boxes(), (rows, columns), stride=layout.stride)
+    told = _told(task, layout, hints.start, "start"), _told(task, layout, hints.goal, "goal")
+    start, goal = find_ends(picture, layout, *told)
     given = layout.given()
-    given[trail(layout, start, goal)] = FLOOR
-    for end in (start, goal, *_marked_ends(picture, layout, hints)):
-        given[end] = FLOOR
+    given[start] = given[goal] = FLOOR
+    with suppress(PitwiError):  # The picture's own ends can be walked on, even where the user has named others.
+        first, last = find_ends(picture, layout, None, None) if any(told) else (start, goal)
+        given[trail(layout, first, last)] = given[first] = given[last] = FLOOR
     settled = np.flatnonzero(given != UNKNOWN)
-    shape = (len(given), given.shape[1])
-    return Task(
-        _legend(legend, layout),
-        layout.boxes(),
-        shape,
-        start=start[0] * shape[1] + start[1],
-        goal=goal[0] * shape[1] + goal[1],
+    task = replace(
+        task,
+        start=start[0] * columns + start[1],
+        goal=goal[0] * columns + goal[1],
         given=dict(zip(settled.tolist(), given.flat[settled].tolist(), strict=True)),
-        stride=layout.stride,
     )
+    return Scene(picture, task, photo, layout.lookalikes(given))
 
 
-def _marked_ends(picture: Pixels, layout: Layout, hints: Hints) -> tuple[Place, ...]:
-    """The picture's own ends, which can still be walked on where the user has named others."""
-    try:
-        return find_ends(picture, layout, None, None) if hints.start or hints.goal else ()
-    except PitwiError:
-        return ()
-
-
-def _place(layout: Layout, cell: tuple[int, int] | None, what: str) -> Place | None:
-    """The variable of a cell that the user named."""
-    if cell is None:
+def _told(task: Task, layout: Layout, cell: tuple[int, int] | None, what: str) -> Place | None:
+    """The place of a cell that the user named."""
+    if (variable := task.cell(cell, what)) is None:
         return None
-    rows, columns = (side // layout.stride for side in layout.labels.shape)
-    if not (0 <= cell[0] < rows and 0 <= cell[1] < columns):
-        raise PitwiError(f"the {what} {cell[0]},{cell[1]} is outside the {rows}x{columns} grid (count from 0)")
-    row, column = (at * layout.stride + layout.stride - 1 for at in cell)
-    if layout.labels[row, column] == WALL:
-        raise PitwiError(f"the {what} {cell[0]},{cell[1]} is a wall (count from 0, with the border)")
-    return row, column
+    if layout.labels.flat[variable] == WALL:
+        raise PitwiError(f"the {what} is in a wall: {task.name(variable)} (count from 0, with any border of blocks)")
+    return divmod(variable, task.shape[1])
 
 
 def _legend(legend: Legend, layout: Layout) -> Legend:
     """The legend in this maze's colours, with a line both ways as further examples of thin walls."""
     palette = layout.reader.palette
-    floor, wall = (np.full((EXAMPLE, EXAMPLE, 3), colour, np.uint8) for colour in (palette.floor, palette.wall))
-    examples = [(floor,), (wall,)]
+    examples = [
+        [np.full_like(label.examples[0], colour)]
+        for label, colour in zip(legend.labels, (palette.floor, palette.wall), strict=True)
+    ]
     for (height, width), across in layout.reader.lines.items():
         axis, size = (layout.rows, height) if across == 1 else (layout.columns, width)
         on_wall = np.abs(np.arange(size) + 0.25 - size / 2) <= axis.wall / 2
         line = np.broadcast_to(on_wall[:, None] if across == 1 else on_wall, (height, width))
-        examples[WALL] += (np.where(line[..., None], palette.wall, palette.floor).astype(np.uint8),)
-    labels = tuple(replace(label, examples=own) for label, own in zip(legend.labels, examples, strict=True))
+        examples[WALL].append(np.where(line[..., None], palette.wall, palette.floor).astype(np.uint8))
+    labels = tuple(replace(label, examples=tuple(own)) for label, own in zip(legend.labels, examples, strict=True))
     return replace(legend, labels=labels, match=layout.reader.match)

@@ -109,7 +109,7 @@ class Layout:
     def parts(self) -> Floats:
         """The shares of the floor that hang together, largest first."""
         _, _, stats, _ = cv2.connectedComponentsWithStats(self.floor.view(np.uint8), connectivity=4)
-        return np.sort(stats[1:, cv2.CC_STAT_AREA])[::-1] / max(self.floor.sum(), 1)
+        return np.sort([0, *stats[1:, cv2.CC_STAT_AREA]])[::-1] / max(self.floor.sum(), 1)
 
     @cached_property
     def merit(self) -> tuple[bool, bool, bool]:
@@ -155,6 +155,14 @@ class Layout:
             given[self.rooms & (self.labels == FLOOR)] = FLOOR
             given[self._posts] = WALL
         return given
+
+    def lookalikes(self, given: Ints) -> Ints:
+        """(variables,): a group for the plain boxes of each shape and shade, and one for each box that is odd."""
+        rows, columns = (np.arange(side) % self.stride for side in self.labels.shape)
+        kinds = (4 * rows[:, None] + 2 * columns + np.where(given == UNKNOWN, self.labels, 8 + given)).ravel()
+        odd = ((self.labels == UNKNOWN) & (given == UNKNOWN)).ravel()
+        kinds[odd] = 16 + np.arange(odd.sum())
+        return (np.cumsum(np.bincount(kinds) > 0) - 1)[kinds]
 
     def boxes(self) -> Ints:
         """(variables, 4): left, top, right and bottom."""

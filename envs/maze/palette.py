@@ -76,5 +76,8 @@ def _two_colours(picture: Pixels) -> tuple[Floats, Floats] | None:
     rising, sizes = swings[strong] > 0, np.abs(swings[strong])
     typical = np.quantile(sizes, 0.6, weights=sizes, method="inverted_cdf")
     usual = np.abs(sizes - typical) <= 0.2 * typical
-    dark, light = (np.median(scan[turns[strong + end][usual]], axis=0) for end in (~rising, rising))
+    levels = [np.median(grey[turns[strong + end][usual]]) for end in (~rising, rising)]
+    # The hue is truer away from the edges, so all pixels of each brightness count.
+    offsets = [np.abs(grey - level) for level in levels]
+    dark, light = (np.median(scan[offset <= offset.min() + 0.08 * typical], axis=0) for offset in offsets)
     return (dark, light) if np.abs(dark - light).max() >= MIN_CONTRAST else None

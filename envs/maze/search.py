@@ -10,7 +10,7 @@ from pitwi.arrays import Bools, Floats, Ints, Pixels
 from pitwi.envs.maze.lattice import FINENESS, Axis, lattices
 from pitwi.envs.maze.layout import MAX_GAPS, MAX_ODD, Layout, lay
 from pitwi.envs.maze.palette import Palette, colour_pairs, wall_ink
-from pitwi.envs.maze.reading import FLOOR, WALL
+from pitwi.envs.maze.reading import FLOOR, TINTED, WALL
 from pitwi.errors import PitwiError
 
 THRESHOLDS = (0.42, 0.7)  # ink of a wall: under a half for lines between two pixels, then more for dark rulings
@@ -21,7 +21,8 @@ MIN_EDGES = 0.2  # share of the picture's edges that a maze must hold, lest a sc
 MAX_CROSSINGS = 4  # An arrow may point into each gap.
 MIN_BORDER = 0.45  # share of each side of a maze that is wall
 MAX_OBLONG = 2.6  # Cells drawn with text characters are about twice as high as wide.
-MARK_SIZES = (0.03, 0.4)  # shares of the side: smaller marks have too few edges to matter
+MARK_SIZE = 0.3  # share of the side: the largest mark in a maze of three cells
+MAX_SCRAPS = 300  # small pieces that may be marks, or what JPEG leaves of their rims
 MAX_LATTICES = 8  # that are laid over one box
 TRIES = 3  # lattices that explain a box, among which the best is taken
 
@@ -69,7 +70,7 @@ def _layouts(
     step = max(len(walls) // 200, 1)
     edges = walls[::step, 1:] != walls[::step, :-1]
     tried = set()
-    for box in _boxes(walls, pieces[:PIECES], floors[:PIECES]):
+    for box in [*_boxes(walls, pieces[:PIECES], floors[:PIECES]), *_within_margin(tint)]:
         if np.count_nonzero(edges[box[1] // step : box[3] // step + 1, box[0] : box[2]]) < MIN_EDGES * edges.sum():
             continue
         proposed = [axes for mask in _masks(walls, box, pieces) for axes in lattices(mask, *box[:2], grid)]
@@ -89,9 +90,9 @@ def _masks(walls: Bools, box: Box, pieces: Ints) -> Iterator[Bools]:
     left, top, right, bottom = box
     yield walls[top:bottom, left:right]
     within = pieces[(pieces[:, :2] > box[:2]).all(1) & (pieces[:, 2:] < box[2:]).all(1)]
-    sizes = np.sort(within[:, 2:] - within[:, :2]) / min(right - left, bottom - top)
-    marks = within[(sizes[:, 1] > MARK_SIZES[0]) & (sizes[:, 1] < np.minimum(MARK_SIZES[1], 2.5 * sizes[:, 0]))]
-    if 0 < len(marks) <= MAX_ODD[0]:
+    sizes = (within[:, 2:] - within[:, :2]).max(1) / min(right - left, bottom - top)
+    marks = within[sizes < MARK_SIZE]
+    if 0 < len(marks) <= MAX_SCRAPS:
         cleared = walls[top:bottom, left:right].copy()
         for x, y, x_end, y_end in (marks - [left, top, left, top]).tolist():
             cleared[y:y_end, x:x_end] = False
@@ -136,7 +137,8 @@ def _gives_way(outer: Layout, inner: Layout) -> bool:
     """Whether a layout is only the frame or the border of one within it."""
     if not _surrounds(outer, inner):
         return False
-    if _clearance(outer, inner).min() >= 0.3 and ((ring := outer.ring) == WALL).sum() <= MAX_GAPS:
+    ring = outer.ring
+    if _clearance(outer, inner).min() >= 0.3 and min((ring == WALL).sum(), (ring != WALL).sum()) <= MAX_GAPS:
         return inner.merit >= outer.merit or (inner.merit[0] and bool((ring == FLOOR).all()))
     return inner.merit > outer.merit and inner.merit[1] and _area(inner) > _area(outer) / 4
 
@@ -176,6 +178,11 @@ def _boxes(walls: Bools, pieces: Ints, floors: Ints) -> Iterator[Box]:
             if west + east < part.shape[1] and north + south < part.shape[0]:
                 yield left + west, top + north, right - east, bottom - south
     yield 0, 0, width, height
+
+
+def _within_margin(tint: Pixels) -> list[Box]:
+    """The place of all that has the maze's two colours, if the margin has a third."""
+    return _unions(_pieces(tint < TINTED)[:1]) if tint[:: len(tint) - 1, :: tint.shape[1] - 1].min() >= TINTED else []
 
 
 def _unions(pieces: Ints) -> list[Box]:
