@@ -1,18 +1,21 @@
 """Solve generated mazes, and count the right plans: python scripts/maze_study.py STYLE [COUNT [SEED]]
 
-The styles `drawn` and `photo` come from maze_pictures.py. The others are in maze_styles.py.
+The styles `drawn` and `photo` come from tests/maze_pictures.py. The others are in tests/maze_styles.py.
 """
 
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
-from maze_pictures import Maze, draw, photograph, saved
-from maze_styles import STYLES
 from PIL import Image
 
 from pitwi import Agent, PitwiError
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from maze_pictures import Maze, draw, photograph, saved
+from maze_styles import STYLES
 
 
 def make(style: str, seed: int) -> tuple[Image.Image, Maze]:

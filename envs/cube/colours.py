@@ -26,8 +26,12 @@ BETTER = 0.6  # Casts are removed if that leaves less than this share of the mis
 _FACE_OF = np.arange(STICKERS) // 9
 
 
-def calibrate(legend: Legend, picture: Pixels, boxes: Ints) -> tuple[Pixels, Legend]:
-    """The picture without logos and with all faces in one light, and the legend in this cube's colours."""
+def calibrate(legend: Legend, picture: Pixels, boxes: Ints) -> tuple[Pixels, Legend, Ints]:
+    """Put all faces in one light, and take the cube's own colours for the legend.
+
+    Returns:
+        The picture without casts and logos, the legend, and each sticker's group of look-alikes.
+    """
     from scipy.optimize import linear_sum_assignment
 
     picture = picture.copy()
@@ -44,7 +48,16 @@ def calibrate(legend: Legend, picture: Pixels, boxes: Ints) -> tuple[Pixels, Leg
         raise PitwiError(f"cannot read the cube: the centres of {FACES[one]} and {FACES[other]} have the same colour")
     faces = linear_sum_assignment(((PALETTE[:, None] - colours) ** 2).sum(-1))[1]
     labels = (replace(label, examples=(crops[at],)) for label, at in zip(legend.labels, CENTRES[faces], strict=True))
-    return picture, replace(legend, labels=tuple(labels), match=partial(_match, colours[faces]))
+    legend = replace(legend, labels=tuple(labels), match=partial(_match, colours[faces]))
+    return picture, legend, _lookalikes(seen / gains[_FACE_OF], colours)
+
+
+def _lookalikes(seen: Floats, colours: Floats) -> Ints:
+    """Stickers that are plainly of one colour share a group. Any other is read by itself."""
+    distances = _distance(seen[:, None], colours)
+    nearest, second = np.sort(distances)[:, :2].T
+    plain = (nearest < NOISE) & (second > 3 * NOISE)
+    return np.unique(np.where(plain, distances.argmin(1), 6 + np.arange(STICKERS)), return_inverse=True)[1]
 
 
 def _erase_logo(picture: Pixels, box: Ints) -> None:

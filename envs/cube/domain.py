@@ -50,8 +50,8 @@ class Cube(Domain):
         if len(pictures) not in (1, 6):
             raise PitwiError(f"a cube is one net or six faces (U, R, F, D, L, B), got {len(pictures)} pictures")
         image, boxes = frame_net(pictures[0]) if len(pictures) == 1 else frame_faces(pictures)
-        image, legend = calibrate(self.legend, image, boxes)
-        return Scene(image, cube_task(legend, boxes))
+        image, legend, lookalikes = calibrate(self.legend, image, boxes)
+        return Scene(image, cube_task(legend, boxes), lookalikes=lookalikes)
 
     def rules(self, cells: Cells) -> CubeRules:
         return CubeRules(cells)

@@ -1,14 +1,18 @@
 """The domain of drawn mazes, which needs no legend: each picture shows its own walls and ends."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pitwi.arrays import Pixels
+from pitwi.beliefs import Beliefs
 from pitwi.domain import Hints
 from pitwi.envs.tilemap.domain import TileWorld
 from pitwi.errors import PitwiError
-from pitwi.task import Label, Legend, Scene
+from pitwi.protocols import Strategy
+from pitwi.task import Label, Legend, Scene, Task
+from pitwi.verifier import ClaimPlanner, Proposal
 
 EXAMPLE = 24  # pixels: the side of the plain examples
 
@@ -30,3 +34,20 @@ class Maze(TileWorld):
         if len(pictures) != 1:
             raise PitwiError(f"a maze is one picture, got {len(pictures)}")
         return frame_maze(pictures[0], self.legend, hints)
+
+    def planner(self, task: Task, strategy: Strategy) -> ClaimPlanner:
+        return _NamingEnds(super().planner(task, strategy))
+
+
+@dataclass
+class _NamingEnds:
+    """A planner whose results say where the maze starts and ends, as the user gave no legend that would."""
+
+    planner: ClaimPlanner
+    optimal: bool = True
+
+    def propose(self, beliefs: Beliefs, state: int | None = None) -> Proposal:
+        proposal, task = self.planner.propose(beliefs, state), beliefs.task
+        if state is not None or task.start is None or task.goal is None:
+            return proposal
+        return replace(proposal, notes=(f"the maze runs from {task.name(task.start)} to {task.name(task.goal)}",))

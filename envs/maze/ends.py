@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pitwi.arrays import Bools, Pixels
-from pitwi.envs.maze.layout import MAX_MARKS, Layout
+from pitwi.envs.maze.layout import MAX_MARKS, Layout, count_links
 from pitwi.envs.maze.reading import TINTED
 from pitwi.errors import PitwiError
 
@@ -45,7 +45,7 @@ def trail(layout: Layout, start: Place, goal: Place) -> Bools:
     line[start] = line[goal] = True
     pieces = cv2.connectedComponents(line.view(np.uint8), connectivity=4)[1]
     line = pieces == pieces[start]
-    links = (line[1:] & line[:-1]).sum() + (line[:, 1:] & line[:, :-1]).sum()
+    links = count_links(line)
     # A cell or two between the ends is no line: it may be an obstacle.
     return line & bool(line[goal] and links == line.sum() - 1 and links > 3)
 

@@ -22,10 +22,13 @@ def frame_maze(picture: Pixels, legend: Legend, hints: Hints) -> Scene:
     """The maze's variables and ends. If the picture shows no upright maze, it is taken for a photo."""
     refusal = None
     for view, photo in _views(picture):
+        if not (layout := find_maze(view, hints.grid, photographed=photo is not None)):
+            continue
         try:
-            if layout := find_maze(view, hints.grid, photographed=photo is not None):
-                return _scene(view, photo, layout, legend, hints)
+            return _scene(view, photo, layout, legend, hints)
         except PitwiError as error:
+            if not photo and layout.is_clean:  # Straightening could only blur it.
+                raise
             refusal = refusal or error
     size = f"{hints.grid[0]}x{hints.grid[1]}" if hints.grid else f"up to {MAX_VARIABLES // 2} a side"
     raise refusal or PitwiError(

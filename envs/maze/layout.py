@@ -118,16 +118,17 @@ class Layout:
         two = (marks, gaps) in ((2, 0), (0, 2), (1, 1), (2, 2)) and self.odd - marks <= 0.005 * self.labels.size
         return bool(self.parts[0] > 0.9), two, self.odd + gaps == 0
 
+    @property
+    def is_clean(self) -> bool:
+        return self.odd <= MAX_ODD[0] and self.merit[0]
+
     def explains(self, walls: Bools) -> bool:
         """Whether the lattice rebuilds a mask of the walls, and shows a border around connected corridors."""
-        coloured = self.marks & (self.tint >= TINTED)
-        wide_colour = cv2.erode(coloured.view(np.uint8), np.ones((2, 2), np.uint8), borderValue=(0,)).any()
-        # A drawn solution is coloured and narrow, and may be long.
-        allowed = (
-            min(MAX_ODD[0], self.rooms.sum() / 2)
-            + MAX_ODD[1] * self.labels.size
-            + (coloured.sum() if self.stride == 1 and not wide_colour else 0)
-        )
+        allowed = min(MAX_ODD[0], self.rooms.sum() / 2) + MAX_ODD[1] * self.labels.size
+        # A solution that is drawn in is coloured and may be long, but being a line it has fewer links than places.
+        coloured = (self.tint >= TINTED) & self.floor
+        if count_links(coloured) < coloured.sum() and self.odd < self.rooms.sum():
+            allowed += (coloured & self.marks).sum()
         if self.odd > allowed or self.gaps.sum() > MAX_GAPS or self.parts[:2].sum() < MIN_CONNECTED:
             return False
         if not (self.labels[self.inside] == WALL)[~self._posts[self.inside]].any():
@@ -204,6 +205,11 @@ def lay(ink: Pixels, tint: Pixels, palette: Palette, rows: Axis, columns: Axis, 
             leans[place] = has_wall
             labels[place] = labels[place] if labels[place] == has_wall else UNKNOWN
     return Layout(rows, columns, reader, windows, labels, tints, leans, corners.min(0) > 200)
+
+
+def count_links(places: Bools) -> int:
+    """The pairs of places that lie side by side."""
+    return int((places[1:] & places[:-1]).sum() + (places[:, 1:] & places[:, :-1]).sum())
 
 
 def _windows(

@@ -8,7 +8,7 @@ import numpy as np
 
 from pitwi.arrays import Bools, Floats, Ints, Pixels
 from pitwi.envs.maze.lattice import FINENESS, Axis, lattices
-from pitwi.envs.maze.layout import MAX_GAPS, MAX_ODD, Layout, lay
+from pitwi.envs.maze.layout import MAX_GAPS, Layout, lay
 from pitwi.envs.maze.palette import Palette, colour_pairs, wall_ink
 from pitwi.envs.maze.reading import FLOOR, TINTED, WALL
 from pitwi.errors import PitwiError
@@ -51,7 +51,7 @@ def find_maze(picture: Pixels, grid: tuple[int, int] | None, photographed: bool)
             if found := [layout for layout in found if layout.bordered or not photographed]:
                 layout = _choose(found)
                 best = best if best and best.merit >= layout.merit else layout
-                if layout.odd <= MAX_ODD[0]:
+                if layout.is_clean:
                     return best
     return best
 

@@ -1,0 +1,154 @@
+import cv2
+import numpy as np
+import pytest
+from maze_pictures import Maze, carve, draw, jpeg, photograph, saved
+from maze_styles import plotted, shown
+from PIL import Image, ImageDraw, ImageOps
+
+from pitwi import Agent, PitwiError, draw_result
+
+GREEN, RED, BLUE = (0, 255, 0), (255, 0, 0), (0, 0, 255)
+
+
+@pytest.fixture(scope="module")
+def agent():
+    return Agent("maze")
+
+
+@pytest.fixture
+def maze():
+    return Maze(carve(np.random.default_rng(1), 6, 8), (1, 1), (11, 15), stride=2)
+
+
+def picture(maze, wall=2, room=22, marks=None):
+    """The maze with each marked room or wall filled in a colour. By default the ends are green and red."""
+    pixels = np.where(maze.walls[..., None], 0, [255] * 3).astype(np.uint8)
+    for place, colour in ({maze.start: GREEN, maze.goal: RED} if marks is None else marks).items():
+        pixels[place] = colour
+    for axis, side in enumerate(maze.walls.shape):
+        pixels = pixels.repeat(np.resize([wall, room], side), axis)
+    return pixels
+
+
+def walk(maze, plan):
+    moves = [{"left": (0, -1), "down": (1, 0), "right": (0, 1), "up": (-1, 0)}[step] for step in plan]
+    return [tuple(place) for place in np.cumsum([maze.start, *np.repeat(moves, maze.stride, 0)], axis=0).tolist()]
+
+
+@pytest.mark.parametrize("seed", range(600, 612))
+def test_drawn_mazes_get_a_shortest_path(agent, seed):
+    rng = np.random.default_rng(seed)
+    image, maze = draw(rng)
+    assert maze.is_solved_by(agent.solve(saved(rng, image)).plan)
+
+
+@pytest.mark.parametrize("style", [plotted, shown])
+def test_plots_get_a_shortest_path(agent, style):
+    image, maze = style(np.random.default_rng(101))
+    assert maze.is_solved_by(agent.solve(image).plan)
+
+
+@pytest.mark.parametrize(("wall", "room", "stride"), [(1, 1, 1), (9, 9, 1), (1, 2, 2), (1, 9, 2), (12, 4, 2)])
+def test_steps_go_by_blocks_only_where_walls_are_as_thick_as_corridors(agent, maze, wall, room, stride):
+    maze.stride = stride
+    result = agent.solve(picture(maze, wall, room))
+    assert maze.is_solved_by(result.plan)
+    assert (result.start, result.goal) == (((0, 0), (5, 7)) if stride == 2 else (maze.start, maze.goal))
+
+
+def test_green_starts_and_otherwise_the_top_left_and_the_user_overrides(agent, maze):
+    result = agent.solve(picture(maze, marks={maze.start: RED, maze.goal: GREEN}))
+    assert (result.start, result.goal) == ((5, 7), (0, 0))
+    assert "from the cell at row 5, column 7 to the cell at row 0, column 0" in result.notes[0]
+    assert agent.solve(picture(maze, marks={maze.start: BLUE, maze.goal: BLUE})).start == (0, 0)
+    assert agent.solve(picture(maze), start=(5, 7)).goal == (0, 0)
+    assert agent.solve(picture(maze), goal=(2, 3)).start == (0, 0)
+    assert maze.is_solved_by(agent.solve(picture(maze, marks={}), start=(0, 0), goal=(5, 7)).plan)
+
+
+@pytest.mark.parametrize("count", [0, 1, 3])
+def test_ends_in_doubt_are_asked_for(agent, maze, count):
+    with pytest.raises(PitwiError, match=f"{count} marked cell.*--start and --goal"):
+        agent.solve(picture(maze, marks=dict.fromkeys([(1, 1), (5, 5), (11, 15)][:count], BLUE)))
+
+
+def test_hints_that_do_not_fit_are_refused(agent, maze):
+    assert maze.is_solved_by(agent.solve(picture(maze), grid=(6, 8)).plan)
+    for hints, message in [({"grid": (5, 8)}, "found no maze"), ({"start": (6, 0)}, "outside the 6x8")]:
+        with pytest.raises(PitwiError, match=message):
+            agent.solve(picture(maze), **hints)
+    with pytest.raises(PitwiError, match="in a wall"):
+        agent.solve(picture(maze, 9, 9), start=(0, 0))
+
+
+def test_a_blocked_maze_has_no_plan_and_check_names_the_wall(agent, maze):
+    plan = agent.solve(picture(maze)).plan
+    maze.walls[walk(maze, plan)[9]] = True
+    assert agent.solve(picture(maze)).status == "no_plan"
+    report = agent.check(picture(maze), plan)
+    assert (report.valid, report.first_error) == (False, 5)
+
+
+@pytest.mark.parametrize("along", [9, 10])
+def test_something_unknown_on_the_way_is_named(agent, maze, along):
+    place = walk(maze, agent.solve(picture(maze)).plan)[along]
+    result = agent.solve(picture(maze, marks={maze.start: GREEN, maze.goal: RED, place: BLUE}))
+    assert result.status == "unreadable"
+    assert f"row {place[0] // 2}, column {place[1] // 2}" in result.reason
+
+
+@pytest.mark.parametrize(("wall", "room"), [(1, 1), (8, 8), (2, 22)])
+def test_a_solution_that_is_drawn_in_can_be_walked(agent, maze, wall, room):
+    line = dict.fromkeys(walk(maze, agent.solve(picture(maze)).plan), BLUE)
+    maze.stride = 1 if wall == room else 2
+    assert maze.is_solved_by(agent.solve(picture(maze, wall, room, line | {maze.start: GREEN, maze.goal: RED})).plan)
+
+
+def not_mazes():
+    rng = np.random.default_rng(0)
+    yield np.zeros((1, 1, 3), np.uint8)
+    yield np.full((90, 90, 3), 200, np.uint8)
+    yield rng.integers(256, size=(90, 120, 3), dtype=np.uint8)
+    yield np.kron(np.indices((8, 8)).sum(0) % 2, np.ones((20, 20)))
+    pen = ImageDraw.Draw(rings := Image.new("RGB", (300, 300), "white"))
+    for radius in range(30, 150, 25):
+        pen.arc((150 - radius, 150 - radius, 150 + radius, 150 + radius), radius, radius + 330, "black", 3)
+    yield rings
+    ImageDraw.Draw(text := Image.new("RGB", (300, 200), "white")).text((5, 5), "This is no maze at all.\n" * 12, "black")
+    yield text
+
+
+@pytest.mark.parametrize("image", not_mazes())
+def test_what_is_no_maze_is_refused(agent, image):
+    with pytest.raises(PitwiError, match="found no maze"):
+        agent.solve(image, start=(1, 1), goal=(2, 2))
+
+
+def test_two_mazes_are_refused(agent, maze):
+    one = np.asarray(ImageOps.expand(Image.fromarray(picture(maze)), 17, "white"))
+    with pytest.raises(PitwiError, match="more than one maze"):
+        agent.solve(np.hstack([one, one]))
+
+
+def test_without_appearance_each_wall_is_read(maze):
+    shared, single = (Agent("maze", appearance=on).solve(jpeg(Image.fromarray(picture(maze)), 80)) for on in (True, False))
+    assert maze.is_solved_by(single.plan)
+    assert shared.reveals < len(single.plan) < single.reveals
+
+
+def test_a_photo_is_straightened_and_drawn_on(agent, maze):
+    photo = photograph(np.random.default_rng(3), ImageOps.expand(Image.fromarray(picture(maze, 4, 44)), 50, "white"))
+    result = agent.solve(photo)
+    assert maze.is_solved_by(result.plan)
+    drawn, red, green, blue = np.asarray(draw_result(result, agent.domain)), *np.asarray(photo, int).transpose(2, 0, 1)
+    assert drawn.shape[1::-1] == photo.size
+    x, y = np.rint(cv2.findNonZero((green > 2 * np.maximum(red, blue) + 40).view(np.uint8)).reshape(-1, 2).mean(0))
+    assert drawn[int(y), int(x)].tolist() == [0xE0, 0x26, 0x1C]  # The plan starts on the photo's green mark.
+
+
+def test_the_shared_mazes_are_solved(agent, outside_data):
+    files = sorted((outside_data / "mazes").glob("*.jpg"))
+    assert len(files) == 24
+    for file in files:
+        assert agent.solve(file).plan == file.with_suffix(".txt").read_text().strip().split(", "), file.name
+    assert len(agent.solve(outside_data.parent / "faults/thin_walls.png").plan) == 24
