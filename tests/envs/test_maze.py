@@ -86,7 +86,7 @@ def test_a_blocked_maze_has_no_plan_and_check_names_the_wall(agent, maze):
     maze.walls[walk(maze, plan)[9]] = True
     assert agent.solve(picture(maze)).status == "no_plan"
     report = agent.check(picture(maze), plan)
-    assert (report.valid, report.first_error) == (False, 5)
+    assert (report.legal, report.first_illegal_step) == (False, 5)
 
 
 @pytest.mark.parametrize("along", [9, 10])
@@ -114,11 +114,13 @@ def not_mazes():
     for radius in range(30, 150, 25):
         pen.arc((150 - radius, 150 - radius, 150 + radius, 150 + radius), radius, radius + 330, "black", 3)
     yield rings
-    ImageDraw.Draw(text := Image.new("RGB", (300, 200), "white")).text((5, 5), "This is no maze at all.\n" * 12, "black")
+    ImageDraw.Draw(text := Image.new("RGB", (300, 200), "white")).text(
+        (5, 5), "This is no maze at all.\n" * 12, "black"
+    )
     yield text
 
 
-@pytest.mark.parametrize("image", not_mazes())
+@pytest.mark.parametrize("image", list(not_mazes()))
 def test_what_is_no_maze_is_refused(agent, image):
     with pytest.raises(PitwiError, match="found no maze"):
         agent.solve(image, start=(1, 1), goal=(2, 2))
@@ -131,7 +133,9 @@ def test_two_mazes_are_refused(agent, maze):
 
 
 def test_without_appearance_each_wall_is_read(maze):
-    shared, single = (Agent("maze", appearance=on).solve(jpeg(Image.fromarray(picture(maze)), 80)) for on in (True, False))
+    shared, single = (
+        Agent("maze", appearance=on).solve(jpeg(Image.fromarray(picture(maze)), 80)) for on in (True, False)
+    )
     assert maze.is_solved_by(single.plan)
     assert shared.reveals < len(single.plan) < single.reveals
 
