@@ -81,6 +81,11 @@ class Beliefs:
             raise NeedLooks(unread[: self.room] if lazily else unread, unread)
         return labels
 
+    def insist(self, variables: Ints) -> None:
+        """Look at these variables again, even if that is not expected to change their evidence."""
+        if self._may_look:
+            raise NeedLooks(variables)
+
     def confirm(self, variables: Variables, min_looks: int = 2, prior: Floats | float = 1.0) -> None:
         """Look again at surprising readings, such as those that contradict the rules, until they stand or fall."""
         if not self.strategy.informed or not len(variables):
@@ -132,8 +137,10 @@ class Beliefs:
         return seen[0]
 
     def _odds(self, variables: Ints, wanted: Bools) -> Floats:
-        """(variables,): how much likelier the readings are under a wanted label than under any other."""
-        evidence = self.world.evidence[variables]
+        """(variables,): how much likelier their evidence is under a wanted label than under any other."""
+        evidence, appearance = self.world.evidence[variables], self.world.appearance
+        if appearance is not None:
+            evidence = evidence + appearance[variables]
         return np.exp(np.minimum(evidence[:, wanted].max(1) - evidence[:, ~wanted].max(1), MAX_LOG_ODDS))
 
     def _search(self, wanted: Bools, near: tuple[int, int] | None, enough: float) -> None:
@@ -146,6 +153,8 @@ class Beliefs:
         if len(fresh := unread[self.group_looks(unread) == 0]):
             if self.strategy.informed:
                 chances = self.predictor.probabilities(world, fresh) @ wanted + 1e-9
+                if world.appearance is not None:
+                    chances *= self._odds(fresh, wanted)
                 fresh = fresh[np.argsort(-chances / self.group_sizes[world.groups[fresh]], kind="stable")]
             raise NeedLooks(self.distinct(fresh)[: self.room], fresh)
         if len(unread):  # It may be what could not be read. Asked for that again, the loop names it.

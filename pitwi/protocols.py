@@ -119,12 +119,20 @@ class Predictor:
 
     def probabilities(self, world: WorldModel, variables: Ints) -> Floats:
         """(variables, labels): label probabilities. They are meaningful for unrevealed variables."""
-        labels = len(world.task.legend)
-        return np.full((len(variables), labels), 1 / labels)
+        return np.tile(world.base_rates, (len(variables), 1))
 
     def beliefs(self, world: WorldModel, variables: Ints) -> Floats:
         """(variables, labels): label probabilities that also weigh each variable's own readings."""
         return world.posterior(variables, self.probabilities(world, variables))
+
+    def expectations(self, world: WorldModel) -> Floats:
+        """(variables, labels): what the patterns make of every variable without its own readings and appearance.
+
+        The reader and the classifier of appearance are measured against these.
+        """
+        variables = np.arange(len(world.task))
+        weights = self.beliefs(world, variables) / np.maximum(world.likelihood(variables), 1e-300)
+        return weights / weights.sum(1, keepdims=True)
 
     def examine(self, world: WorldModel, claim: Claim) -> ClaimRisk:
         """Judge a claim. Here variables count as independent; a predictor that knows better overrides this."""

@@ -16,6 +16,8 @@ CONFIDENCE_EDGES = np.array([0.65, 0.85, 0.95, 0.99, 0.999])
 STATED_DOUBT = np.array([0.0, 0.4, 0.25, 0.1, 0.03, 0.005, 0.0005])
 """(levels,): the error rate that the reader itself claims. Level 0 is for readings without a confidence."""
 LEAST_SURE = 1
+MISLED = 0.5  # The log-odds of a mistake rise by this for each nat by which appearance favours the wrong label,
+MAX_MISLEADING = 5.0  # up to this many nats.
 
 
 class Reading(NamedTuple):
@@ -84,13 +86,21 @@ class ErrorModel:
             earlier.append(reading.label)
         return total
 
-    def weigh(self, readings: Sequence[Reading]) -> tuple[Floats, bool]:
-        """One crop's log-likelihood (labels,) under each true label, and whether another look could change much."""
+    def weigh(self, readings: Sequence[Reading], appearance: Floats | None = None) -> tuple[Floats, bool]:
+        """One crop's log-likelihood (labels,) under each true label, and whether another look could change much.
+
+        Args:
+            appearance: (labels,) the log-likelihoods of its pixels. Looks that mislead a classifier mislead a reader.
+        """
         perceived = self.perceived(readings)
         if self.mistakes is None:
             return perceived, True
         chances = np.exp(perceived - perceived.max())
-        likelihood = self.mistakes[crop_level(readings)] @ chances
+        mistakes = self.mistakes[crop_level(readings)]
+        if appearance is not None:
+            mistakes = mistakes * np.exp(MISLED * np.clip(appearance - appearance[:, None], 0, MAX_MISLEADING))
+            mistakes /= mistakes.sum(1, keepdims=True)
+        likelihood = mistakes @ chances
         slipped, wrong = chances.sum() - 1, likelihood.sum() / likelihood.max() - 1
         return np.log(likelihood), bool(3 * slipped > wrong)  # Slips make up a third of the doubt, or more.
 

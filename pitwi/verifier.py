@@ -16,7 +16,14 @@ MIN_GAIN_SHARE = 0.1  # A batch is not filled with looks that tell less than thi
 LONG_SHOT = 0.9  # Where a round has room for several looks, the proof gets its share once the risk is below this.
 MAX_KINDS = 24  # A picture with at most this many groups of look-alikes is read whole, which misses no second object.
 MIN_REPEATS = 4  # That is, if its groups have this many members on average.
+MIN_RELIEF = 0.02  # nats that a look must tell, for each unit of risk that no second look can remove
+CHALLENGES = 3  # looks at an overruled crop, which give a reader the chance to contradict itself
 MAX_DOUBTFUL = 20  # variables that an uncertain result names
+
+
+def any_of(chances: Floats) -> float:
+    """The chance of at least one of these independent events."""
+    return float(-np.expm1(np.log1p(-np.minimum(chances, 1 - 1e-16)).sum()))
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class Proposal:
     """If false, the whole claim is revealed whatever the accepted risk."""
     prior: Floats | float = 1.0
     """(labels,): how common each label is, for weighing readings without the library."""
-    failure_bound: Callable[[Floats], float] = np.sum
+    failure_bound: Callable[[Floats], float] = any_of
     """The claim's risk from each variable's chance of a misread. Rules that expose single misreads make it smaller."""
     ends: tuple[int | None, int | None] = (None, None)
     """The variables of the start and the goal."""
@@ -69,8 +76,12 @@ class Verifier:
     """The checker, controller and planner of the loop, for any `ClaimPlanner`.
 
     With an informed strategy it weighs readings as evidence. At a risk above 0 the predictor's joint estimate decides.
-    At risk 0 every claimed variable is revealed, and only the readings count. Otherwise it does as the paper does: it
-    reveals the first claimed variable that is neither revealed nor imputed, and trusts each reading.
+    At risk 0 every claimed variable is revealed. Where second looks can mend every misread, only the readings then
+    count. Where they cannot, patterns and appearance count too, but an answer that overrules a reading stays uncertain
+    until the reader has been caught in an error. So a correct reader never gives a wrong answer that is called settled.
+
+    Otherwise it does as the paper does: it reveals the first claimed variable that is neither revealed nor imputed,
+    and trusts each reading.
     """
 
     def __init__(self, planner: ClaimPlanner, strategy: Strategy) -> None:
@@ -91,6 +102,8 @@ class Verifier:
             if self._ties is None:
                 self._ties = self._strategy.tie_breaks(len(world.task))
                 _read_few_kinds(beliefs)
+            if world.errors.mistakes is not None:
+                _overrule_mistakes(beliefs)
             return self._verify(beliefs, self.planner.propose(beliefs))
         except NeedLooks as need:
             self._next = need.variables
@@ -121,7 +134,8 @@ class Verifier:
             looks: Variables = ()
             if found.risk > budget or found.owed.any():
                 unread = (world.revealed[claim.variables] == UNKNOWN).any()
-                if not examined and not unread:  # Second looks are all needed, whatever each shows.
+                if not examined and not unread and (found.owed.any() or world.errors.mistakes is None):
+                    # Second looks are all needed, whatever each shows.
                     looks = beliefs.distinct(claim.variables[found.owed > 0])
                 else:
                     examined = examined or beliefs.predictor.examine(world, claim)
@@ -134,9 +148,15 @@ class Verifier:
             claim, proof = claim & proof(), None
 
         risk = min(found.risk + sum(beliefs.risks.values()), 1.0)
+        doubts = dict(zip(claim.variables.tolist(), found.wrong.tolist(), strict=True)) | beliefs.risks
+        if not joint and not world.errors.caught and len(overruled := claim.variables[claim.denies(world.read)]):
+            if len(again := beliefs.distinct(overruled[beliefs.group_looks(overruled) < CHALLENGES])):
+                beliefs.insist(again)
+            # The reader may be right and the library wrong, which the library's own estimate cannot rule out.
+            risk = max(risk, min(2 * self._strategy.budget, 1.0))
+            doubts |= {variable: max(doubts[variable], risk) for variable in overruled.tolist()}
         if risk <= self._strategy.budget:
             return self._conclude(proposal, claim.variables, risk)
-        doubts = dict(zip(claim.variables.tolist(), found.wrong.tolist(), strict=True)) | beliefs.risks
         worst = sorted(doubts, key=doubts.__getitem__, reverse=True)[:MAX_DOUBTFUL]
         return self._conclude(proposal, claim.variables, risk, [v for v in worst if doubts[v] * MAX_DOUBTFUL > budget])
 
@@ -149,9 +169,11 @@ class Verifier:
         scores[examined.variables] = examined.information_gain
         scores = (proposal.rank(examined, scores) if proposal.rank else scores) * self._ties
         scores[claim.variables] += found.owed if joint else np.where(found.owed > 0, DETOUR * (1 + found.owed), 0)
-        useful = np.flatnonzero(scores > 0)
+        lasting = min(found.wrong[~beliefs.informative(claim.variables)].sum(), 1.0)
+        useful = np.flatnonzero(scores > (MIN_RELIEF * lasting if lasting > self._strategy.budget else 0))
         useful = useful[beliefs.informative(useful)]
-        useful = useful[scores[useful] >= (scores[useful].max(initial=0) * MIN_GAIN_SHARE if joint else DETOUR)]
+        least = DETOUR if found.owed.any() and not joint else scores[useful].max(initial=0) * MIN_GAIN_SHARE
+        useful = useful[scores[useful] >= least]
         return beliefs.distinct(useful[np.argsort(-scores[useful], kind="stable")])
 
     def _conclude(
@@ -178,11 +200,24 @@ def _read_few_kinds(beliefs: Beliefs) -> None:
             raise NeedLooks(unread[np.argsort(sizes[world.groups[unread]], kind="stable")])
 
 
+def _overrule_mistakes(beliefs: Beliefs) -> None:
+    """Have planners take each revealed variable for its likeliest label, since a second look may repeat a mistake."""
+    world = beliefs.world
+    variables = np.flatnonzero(world.read != UNKNOWN)
+    chances, read = beliefs.probabilities(variables), world.read[variables]
+    modelled = chances[np.arange(len(read)), read] > 0  # Tiles have no opinion on a label that only covers a cell.
+    world.reinterpret(variables, np.where(modelled, chances.argmax(1), read))
+
+
 def _weigh(beliefs: Beliefs, claim: Claim, proposal: Proposal, budget: float) -> _Assessment:
-    """Judge a claim by its readings alone. Look-alikes are misread together, so their risk counts once."""
+    """Judge a claim that must be read whole. Look-alikes are misread together, so their risk counts once."""
     world, variables = beliefs.world, claim.variables
-    wrong = (world.posterior(variables, proposal.prior) * ~claim.allowed).sum(1)
-    wrong[(world.revealed[variables] == UNKNOWN) | claim.denies(world.revealed)] = 1
+    chances, wrong = world.posterior(variables, proposal.prior), claim.denies(world.revealed) * 1.0
+    if world.errors.mistakes is not None:
+        pooled = beliefs.probabilities(variables)
+        modelled = pooled[np.arange(len(variables)), world.revealed[variables]] > 0
+        chances[modelled], wrong[modelled] = pooled[modelled], 0
+    wrong = np.maximum((chances * ~claim.allowed).sum(1), np.maximum(wrong, world.revealed[variables] == UNKNOWN))
     order = np.argsort(-wrong, kind="stable")
     order = order[np.isin(variables[order], beliefs.distinct(variables[order]))][::-1]
     risk = float(proposal.failure_bound(wrong[order]))

@@ -43,7 +43,8 @@ class WorldModel:
 
     Attributes:
         groups: (variables,) the groups of look-alikes. By default each variable is its own.
-        revealed: (variables,) the label that the readings favour, or `UNKNOWN`. Given facts count as revealed.
+        read: (variables,) the label that the readings favour, or `UNKNOWN`. Given facts count as read.
+        revealed: the same, but for readings that other evidence has overruled.
         imputed: (variables,) the predictor's current labels, or `UNKNOWN`.
         evidence: (variables, labels) log-likelihood of the readings under each label.
         appearance: (variables, labels) log-likelihood of the pixels under each label, or `None`.
@@ -71,6 +72,7 @@ class WorldModel:
         self.named: dict[int, list[Reading]] = {}
         self.imputations: list[Imputation] = []
         self.changes: list[int] = []
+        self.read: Ints = np.full(len(task), UNKNOWN)
         self.revealed: Ints = np.full(len(task), UNKNOWN)
         self.imputed: Ints = np.full(len(task), UNKNOWN)
         self.looks: Ints = np.zeros(len(task), int)
@@ -123,9 +125,16 @@ class WorldModel:
     def settle(self, labels: Mapping[int, int]) -> None:
         """Put labels beyond doubt, by variable: those given, or those that the world's rules have mended."""
         variables, settled = (np.fromiter(values, int, len(labels)) for values in (labels, labels.values()))
-        self.revealed[variables], self._settled[variables] = settled, True
+        self.read[variables] = self.revealed[variables] = settled
+        self._settled[variables] = True
         self.evidence[variables] = np.where(settled[:, None] == np.arange(len(self.task.legend)), 0.0, -GIVEN)
         self.changes += labels
+
+    def reinterpret(self, variables: Ints, labels: Ints) -> None:
+        """Take revealed variables for the labels that all evidence favours. Their own evidence stays as it is."""
+        changed = (labels != self.revealed[variables]) & ~self._settled[variables]
+        self.revealed[variables[changed]] = labels[changed]
+        self.changes += variables[changed].tolist()
 
     def likelihood(self, variables: Ints) -> Floats:
         """(..., labels): the likelihood of each variable's readings and appearance, scaled to a largest of 1."""
@@ -158,9 +167,10 @@ class WorldModel:
 
     def _weigh(self, group: int) -> None:
         named = self.named[group]
-        evidence, self._improvable[group] = self.errors.weigh(named)
+        appearance = None if self.appearance is None else self.appearance[named[0].variable]
+        evidence, self._improvable[group] = self.errors.weigh(named, appearance)
         members = self.members(named[0].variable)
         self.evidence[members] = evidence
         # However poor the reader is thought to be, only a label that it has named counts as revealed.
-        self.revealed[members] = max(sorted({reading.label for reading in named}), key=evidence.item)
+        self.read[members] = self.revealed[members] = max(sorted({each.label for each in named}), key=evidence.item)
         self.changes += members.tolist()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pitwi.arrays import Bools, Floats, Ints
+from pitwi.patterns.calibrated.discovery import discover
 from pitwi.patterns.calibrated.permutations import MAX_GROUPS
 from pitwi.patterns.calibrated.posterior import TuplePosterior
 from pitwi.patterns.calibrated.tuples import (
@@ -20,6 +21,7 @@ from pitwi.patterns.calibrated.tuples import (
 )
 
 RECENT = 32  # Groups whose readings are kept, to judge new tuples by.
+RECORD = 96  # Groups of photographs whose evidence is kept, to find tiles in: six lakes' worth.
 REPLAY_DOUBT = 0.02  # What is left of the prior over novelty after those groups were weighed again.
 NAMED = 0.9  # A group counts as holding a tuple that is this likely.
 NEW_ODDS = (0.02, 1.0)  # The bounds on the prior odds that a group which was read whole holds a new tuple.
@@ -54,7 +56,7 @@ def unaudited(beliefs: TuplePosterior, coverage: Coverage) -> tuple[Bools, Bools
     return seem_known, (expected != beliefs.base.argmax()) & ~read & seem_known[:, None]
 
 
-def learn_from(beliefs: TuplePosterior, coverage: Coverage, fading: float, most: int) -> None:
+def learn_from(beliefs: TuplePosterior, coverage: Coverage, fading: float, most: int, photos: bool) -> None:
     """Add the new tuples that were read whole, refine the known ones from all evidence, and keep the laws' record."""
     known, labels = beliefs.known, beliefs.likelihoods.argmax(-1)
     counts = np.bincount(labels[coverage.read], minlength=len(known.label_counts))
@@ -66,11 +68,17 @@ def learn_from(beliefs: TuplePosterior, coverage: Coverage, fading: float, most:
 
     base = (known.label_counts + 1) * (beliefs.base > 0)
     base /= base.sum()
-    founders = _found_tuples(beliefs, np.flatnonzero(whole), base, most)
     teachers = np.where(coverage.covered, 0, np.ptp(beliefs.likelihoods[..., base > 0], axis=-1)).any(1)
+    before, founders = len(known), []
+    if not (photos and beliefs.tiled):
+        founders = _found_tuples(beliefs, np.flatnonzero(whole), base, most)
+    elif teachers.any():
+        telling = np.flatnonzero(teachers)[np.argsort(coverage.read[teachers].sum(1), kind="stable")]
+        known.record = np.concatenate([known.record, beliefs.likelihoods[telling]])[-RECORD:]
+        discover(known, base)
     teachers[founders] = False  # A group says nothing for the tuple that was copied from it.
     known.recent = np.concatenate([known.recent, beliefs.likelihoods[teachers & coverage.read.any(1)]])[-RECENT:]
-    if founders:
+    if len(known) > before:
         known.audited = min(known.audited, 3 * len(known))  # After one surprise, more are likely.
         known.confirmed = np.maximum(known.confirmed, 0)  # What looked like twins may have been the new tuples.
         known.novelty = _novelty_afresh(known, base)
@@ -80,7 +88,8 @@ def learn_from(beliefs: TuplePosterior, coverage: Coverage, fading: float, most:
     if beliefs.tiled or founders:
         free = np.where(teachers[:, None, None], beliefs.free, beliefs.likelihoods)
         beliefs = TuplePosterior(known, beliefs.groups, base, beliefs.twins, free, beliefs.likelihoods, laws=False)
-        known.exceptions = beliefs.exceptions()
+        if len(known) == before + len(founders):  # Tiles that were fitted to these groups cannot be tested on them.
+            known.exceptions = beliefs.exceptions()
         beliefs.assume(known.exceptions)
 
     chances = beliefs.tuple_chances()
@@ -95,7 +104,9 @@ def learn_from(beliefs: TuplePosterior, coverage: Coverage, fading: float, most:
     known.weights, known.sightings = known.weights + sighted, known.sightings + sighted
     if known.family.turns and len(found) == len(beliefs.groups) <= MAX_GROUPS:
         _keep_record(beliefs, found, coverage.settled)
+    discovered = known.scores[before + len(founders) :]  # They have learned from these groups already.
     _refine(beliefs, np.flatnonzero(teachers)[:MAX_TEACHERS], coverage.covered)
+    known.scores[before + len(founders) :] = discovered
     _split_twins(known, base, beliefs.twins)
     _prune(known, most)
     known.learned_exceptions = known.exceptions
@@ -175,7 +186,7 @@ def _split_twins(known: TupleSet, base: Floats, twins: float) -> None:
 def _reconsider_exceptions(known: TupleSet) -> None:
     """A tuple that has only now been found may have passed for exceptions to the others."""
     if known.exceptions[0] < EXCEPTIONS_PRIOR[0]:
-        known.exceptions = (known.exceptions + EXCEPTIONS_PRIOR) / 2
+        known.exceptions = 0.1 * known.exceptions + 0.9 * EXCEPTIONS_PRIOR
 
 
 def _prune(known: TupleSet, most: int) -> None:

@@ -24,6 +24,7 @@ SURE = 0.995  # A place is settled when its own evidence makes one label this li
 LOADED_DOUBT = 0.3  # How far a loaded library is doubted until it has fitted an episode.
 UNPROVEN = 16  # With this many tuples that never came again, lessons become rare.
 RETRY_EVERY = 8  # episodes between lessons from then on
+SURVEY = 16  # slots of the first photograph that are read whole
 MEMORY = ("novelty", "recent", "scores", "exceptions")  # what a checkpoint holds of a set beyond its file
 
 
@@ -79,7 +80,8 @@ class CalibratedLibrary(Library):
     def learn(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, success: bool) -> None:
         assert isinstance(predictor, CalibratedPredictor)
         for beliefs in predictor.update(world):
-            learn_from(beliefs, predictor.coverage(world, beliefs), self.settings.fading, self.settings.most_patterns)
+            coverage = predictor.coverage(world, beliefs)
+            learn_from(beliefs, coverage, self.settings.fading, self.settings.most_patterns, world.photos)
 
     def dump(self, memory: bool = False) -> dict[str, Any]:
         state = dump_sets(self.sets, self.legend)
@@ -150,6 +152,13 @@ class CalibratedPredictor(Predictor):
 
     beliefs = probabilities
 
+    def expectations(self, world: WorldModel) -> Floats:
+        """The tuples' own labels, without exceptions: a reader's mistakes would otherwise pass for those."""
+        expected = np.tile(world.base_rates, (len(world.task) + 1, 1))
+        for beliefs in self.update(world):
+            expected[beliefs.groups] = beliefs.cavities()
+        return expected[:-1]
+
     def impute(self, world: WorldModel) -> Ints | None:
         if not self._library.learning.risk:
             return None
@@ -188,6 +197,13 @@ class CalibratedPredictor(Predictor):
                 return check
         if self._library.learning.risk and self._library.learning.learn and len(audit := self._audit(world)):
             return audit
+        if (
+            world.photos
+            and self._library.learning.learn
+            and self._settings.lessons
+            and len(survey := self._survey(world))
+        ):
+            return survey
         self._lessons = self._lessons or self._choose_lessons(world)
         while not len(unsure := self._unsure(world, self._lesson)):
             if (lesson := next(self._lessons, None)) is None:
@@ -228,6 +244,12 @@ class CalibratedPredictor(Predictor):
             if beliefs.tiled and not _unproven(beliefs.known)
         ]
         return np.concatenate([np.zeros(0, int), *looks])
+
+    def _survey(self, world: WorldModel) -> Ints:
+        """One look at each cell of some slots of the first photograph: misreads would hide which slots are alike."""
+        first = (b.groups for b in self._families if b.tiled and not len(b.known) and not len(b.known.record))
+        cells = np.concatenate([np.zeros(0, int), *(g[(g != UNKNOWN).all(1)][:SURVEY].ravel() for g in first)])
+        return cells[(world.revealed[cells] == UNKNOWN) & (world.looks[cells] == 0)]
 
     def _choose_lessons(self, world: WorldModel) -> Iterator[Ints]:
         """The variables of one strange group after another, each chosen in the light of those before."""

@@ -86,6 +86,13 @@ class TuplePosterior:
         belief = self.known.exceptions * np.exp(scores - scores.max())
         return belief / belief.sum()
 
+    def cavities(self) -> Floats:
+        """(groups, places, labels): the probabilities of each place's label in its tuple, from the other places."""
+        emissions = self.emissions.copy()
+        emissions[: self.never_seen] = self.known.emissions(self.base, self.twins, 0)
+        by_place = (self.rows[..., None] / self.place_fits).transpose(2, 0, 1) @ emissions.transpose(1, 0, 2)
+        return (by_place / by_place.sum(-1, keepdims=True)).transpose(1, 0, 2)
+
     def tuple_chances(self) -> Floats:
         """(groups, tuples, rotations): the posterior, with the exact rows folded into the others."""
         chances = (

@@ -11,7 +11,7 @@ NOVEL = 0.05  # A group that a known tuple fits worse than chance is strange onl
 
 
 def next_lesson(beliefs: TuplePosterior, coverage: Coverage, eager: bool) -> int | None:
-    """The group that is quickest to read whole, of those that fit neither a known tuple nor a group just read.
+    """The group that is likeliest new and quickest to read whole, of those that fit neither a known tuple nor a group just read.
 
     A group cannot be read whole if it is partly off the map, or covered where that hides a label.
 
@@ -30,7 +30,8 @@ def next_lesson(beliefs: TuplePosterior, coverage: Coverage, eager: bool) -> int
     for labels in np.unique(beliefs.likelihoods[whole].argmax(-1), axis=0) if len(groups) else []:
         agrees = beliefs.likelihoods[groups[:, None], np.arange(len(labels)), labels] > 0.5
         groups = groups[~agrees.all(1)]
-    return int(groups[coverage.read[groups].sum(1).argmax()]) if len(groups) else None
+    merit = beliefs.rows[groups, beliefs.never_seen] + coverage.read[groups].mean(1) / 4
+    return int(groups[merit.argmax()]) if len(groups) else None
 
 
 def next_audits(beliefs: TuplePosterior, coverage: Coverage, unseen: Bools, audits: float) -> Ints:

@@ -34,6 +34,7 @@ class TupleSet:
         members: (tuples,) the tuples that the laws speak of.
         exceptions: the belief over `EXCEPTIONS`. It follows the world even when the library is frozen.
         learned_exceptions: the same when the library last learned, which is what its file holds.
+        record: (groups, places, labels) the likelihoods of the last groups of photographs, to find tiles in.
         novelty: the belief over `NOVELTY`. It is about the current world, so a library file does not hold it.
         recent: (groups, places, labels) the likelihoods of the last groups read; likewise not in a library file.
     """
@@ -50,6 +51,7 @@ class TupleSet:
         self.audited = 0
         self.exceptions: Floats = EXCEPTIONS_PRIOR
         self.learned_exceptions: Floats = EXCEPTIONS_PRIOR
+        self.record: Floats = np.zeros((0, family.places, labels))
         self.recent: Floats = np.zeros((0, family.places, labels))
         self.novelty: Floats = (NOVELTY == 1).astype(float)
 

@@ -59,9 +59,7 @@ class Evidence:
         if not world.photos:
             self.reliability.note_episode(world)
             return
-        variables = np.arange(len(world.task))
-        expected = predictor.beliefs(world, variables) / np.maximum(world.likelihood(variables), 1e-300)
-        expected /= expected.sum(1, keepdims=True)
+        expected = predictor.expectations(world)
         self.reliability.note_episode(world, expected)
         if learn and self._kind and self._features is not None:
             cells, labels = _settled_cells(world, expected)
@@ -105,6 +103,8 @@ def _settled_cells(world: WorldModel, expected: Floats) -> tuple[Ints, Ints]:
 
     A cell's own appearance has no say in its label, or the classifier would learn to agree with itself.
     """
+    modelled = (world.read == UNKNOWN) | (expected[np.arange(len(expected)), world.read] > 0)
+    expected = np.where(modelled[:, None], expected, world.base_rates)  # Tiles have no opinion on a start or a goal.
     chances = expected * np.exp(world.evidence - world.evidence.max(1, keepdims=True))
     labels = chances.argmax(1)
     doubt = 1 - chances.max(1) / chances.sum(1)

@@ -70,7 +70,14 @@ class Reliability:
             first, *later = named
             later = [reading for reading in later if not reading.reused]
             self.suspect |= kind == SPRITES and any(reading.label != first.label for reading in later)
-            if expected is not None and errors.mistakes is not None and expected[first.variable].max() >= SURE:
+            # Tiles give no chance to a label that only covers a cell, such as the start's, so they cannot check it.
+            checked = expected is not None and expected[first.variable, first.label] > 0
+            if (
+                checked
+                and expected is not None
+                and errors.mistakes is not None
+                and expected[first.variable].max() >= SURE
+            ):
                 truth, level = expected[first.variable].argmax(), crop_level(named)
                 perceived = errors.mistakes[level, truth] * np.exp(errors.perceived(named))
                 perceived /= perceived.sum()
@@ -79,7 +86,7 @@ class Reliability:
                     self.slips[kind, reading.level, :, reading.label] += perceived
             else:  # First looks are left out: the suspect ones are the likeliest to have got a second.
                 for reading in later:
-                    self.slips[kind, reading.level, world.revealed[first.variable], reading.label] += 1
+                    self.slips[kind, reading.level, world.read[first.variable], reading.label] += 1
 
     @property
     def rate(self) -> float:
