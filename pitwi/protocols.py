@@ -213,6 +213,8 @@ class Crop(NamedTuple):
 
     pixels: Pixels
     view: int = 0
+    unexplained: bool = False
+    """Whether its variable is among `Task.unexplained`, which only the whole picture can show."""
 
 
 Answer = int | Floats | None

@@ -39,6 +39,10 @@ class Evidence:
     def begin(self, scene: Scene, informed: bool = True) -> WorldModel:
         """The world model of a new picture. Unless `informed`, it trusts readings and only shares them."""
         groups = find_lookalikes(scene.image, scene.task.boxes).groups if self._kind else None
+        if groups is not None and self._exact and scene.task.unexplained:  # They must not borrow a known cell's label.
+            groups = groups.copy()
+            groups[list(scene.task.unexplained)] += len(groups)
+            groups = np.unique(groups, return_inverse=True)[1]
         self._features = None
         if not informed:
             return WorldModel(scene.task, None, groups)

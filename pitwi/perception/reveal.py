@@ -65,7 +65,10 @@ class RevealOperator:
         chosen, views = np.asarray(variables).tolist(), self.views
         counts = {variable: count(world.looks.item(variable)) for variable in chosen}
         looks = [next(counts[variable]) for variable in chosen]
-        crops = [Crop(scene.crop(at), views[look % len(views)]) for at, look in zip(chosen, looks, strict=True)]
+        crops = [
+            Crop(scene.crop(at), views[look % len(views)], at in scene.task.unexplained)
+            for at, look in zip(chosen, looks, strict=True)
+        ]
         self._pictures += not world.readings
         answers, reused = self._read(crops, looks, scene.task.legend, rng)
         return list(map(reading_of, chosen, answers, reused))
