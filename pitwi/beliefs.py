@@ -60,8 +60,7 @@ class Beliefs:
 
     def group_looks(self, variables: Ints) -> Ints:
         """(variables,): the looks at each variable and its look-alikes."""
-        groups = self.world.groups
-        return np.bincount(groups, self.world.looks)[groups[variables]].astype(int)
+        return self.world.group_looks(variables)
 
     def distinct(self, variables: Ints) -> Ints:
         """The first variable of each group of look-alikes, in the order given."""

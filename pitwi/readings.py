@@ -16,8 +16,7 @@ CONFIDENCE_EDGES = np.array([0.65, 0.85, 0.95, 0.99, 0.999])
 STATED_DOUBT = np.array([0.0, 0.4, 0.25, 0.1, 0.03, 0.005, 0.0005])
 """(levels,): the error rate that the reader itself claims. Level 0 is for readings without a confidence."""
 LEAST_SURE = 1
-MISLED = 0.5  # The log-odds of a mistake rise by this for each nat by which appearance favours the wrong label,
-MAX_MISLEADING = 5.0  # up to this many nats.
+MAX_MISLEADING = 5.0  # nats for a wrong label, beyond which a crop's looks mislead a reader no further
 
 
 class Reading(NamedTuple):
@@ -57,6 +56,7 @@ class ErrorModel:
         rate: the share of all readings that are wrong, and 0 for a reader that is taken to be flawless.
         caught: whether the reader has ever contradicted itself or misread an example.
         trusts_fits: whether a reading's own log-likelihoods are taken at their word, or only as a confidence.
+        misled: what the odds of a mistake gain for each unit of the ratio by which appearance favours the wrong label.
     """
 
     slips: Floats
@@ -64,6 +64,7 @@ class ErrorModel:
     rate: float = 0.0
     caught: bool = False
     trusts_fits: bool = True
+    misled: float = 0.0
 
     @classmethod
     def flawless(cls, labels: int) -> Self:
@@ -98,7 +99,7 @@ class ErrorModel:
         chances = np.exp(perceived - perceived.max())
         mistakes = self.mistakes[crop_level(readings)]
         if appearance is not None:
-            mistakes = mistakes * np.exp(MISLED * np.clip(appearance - appearance[:, None], 0, MAX_MISLEADING))
+            mistakes = mistakes + self.misled * np.expm1(np.clip(appearance - appearance[:, None], 0, MAX_MISLEADING))
             mistakes /= mistakes.sum(1, keepdims=True)
         likelihood = mistakes @ chances
         slipped, wrong = chances.sum() - 1, likelihood.sum() / likelihood.max() - 1

@@ -81,7 +81,7 @@ class WorldModel:
         self.errors = reliability.error_model(photos) if reliability else ErrorModel.flawless(labels)
         self._by_group = np.argsort(self.groups, kind="stable")
         self._starts = np.concatenate([[0], np.cumsum(np.bincount(self.groups))])
-        self._looks_left = np.full(len(self._starts) - 1, MAX_USEFUL_LOOKS)
+        self._group_looks = np.zeros(len(self._starts) - 1, int)
         self._improvable = np.ones(len(self._starts) - 1, bool)
         self._settled = np.zeros(len(task), bool)
         self.settle(task.given)
@@ -106,7 +106,7 @@ class WorldModel:
             group = self.groups.item(reading.variable)
             self.readings.append(reading)
             self.looks[reading.variable] += 1
-            self._looks_left[group] -= 1
+            self._group_looks[group] += 1
             if reading.label == UNKNOWN:
                 continue
             named, before = self.named.setdefault(group, []), self.errors
@@ -157,7 +157,11 @@ class WorldModel:
     def informative(self, variables: Ints) -> Bools:
         """(variables,): whether one more look at each could still change its evidence materially."""
         groups = self.groups[variables]
-        return ~self._settled[variables] & self._improvable[groups] & (self._looks_left[groups] > 0)
+        return ~self._settled[variables] & self._improvable[groups] & (self._group_looks[groups] < MAX_USEFUL_LOOKS)
+
+    def group_looks(self, variables: Ints) -> Ints:
+        """(variables,): the looks at each variable and its look-alikes."""
+        return self._group_looks[self.groups[variables]]
 
     def members(self, variable: int) -> Ints:
         """The variables that share this one's readings: its look-alikes and itself, unless they are settled."""

@@ -87,7 +87,9 @@ def learn_from(beliefs: TuplePosterior, coverage: Coverage, fading: float, most:
         return
     if beliefs.tiled or founders:
         free = np.where(teachers[:, None, None], beliefs.free, beliefs.likelihoods)
-        beliefs = TuplePosterior(known, beliefs.groups, base, beliefs.twins, free, beliefs.likelihoods, laws=False)
+        beliefs = TuplePosterior(
+            known, beliefs.groups, base, beliefs.twins, free, beliefs.likelihoods, False, beliefs.max_exceptions
+        )
         if len(known) == before + len(founders):  # Tiles that were fitted to these groups cannot be tested on them.
             known.exceptions = beliefs.exceptions()
         beliefs.assume(known.exceptions)

@@ -25,6 +25,8 @@ LOADED_DOUBT = 0.3  # How far a loaded library is doubted until it has fitted an
 UNPROVEN = 16  # With this many tuples that never came again, lessons become rare.
 RETRY_EVERY = 8  # episodes between lessons from then on
 SURVEY = 16  # slots of the first photograph that are read whole
+FALLIBLE = 0.012  # A reader that is mistaken more often than this on plain photographs is misled by odd ones,
+MASKED_EXCEPTIONS = 0.0005  # which cannot be told from exceptions. No higher rate of those is then believed.
 MEMORY = ("novelty", "recent", "scores", "exceptions")  # what a checkpoint holds of a set beyond its file
 
 
@@ -216,8 +218,9 @@ class CalibratedPredictor(Predictor):
         if world.appearance is not None:
             base, free = world.base_rates, self._underneath(np.exp(world.appearance[groups]))
             free[groups == UNKNOWN] = 1
+        limit = MASKED_EXCEPTIONS if world.errors.misled > FALLIBLE else 1.0
         base = base * self._beneath.diagonal()
-        beliefs = TuplePosterior(known, groups, base / base.sum(), self._settings.twins, free)
+        beliefs = TuplePosterior(known, groups, base / base.sum(), self._settings.twins, free, max_exceptions=limit)
         self._marginals[groups] = beliefs.marginals
         return beliefs
 
@@ -267,5 +270,6 @@ class CalibratedPredictor(Predictor):
 
 
 def _unproven(known: TupleSet) -> bool:
-    """Whether so many tuples never came again that this world seems to have no such patterns."""
-    return (known.sightings < 2).sum() >= UNPROVEN
+    """Whether so much that was read whole never came again that this world seems to have no such patterns."""
+    unexplained = known.audited - known.sightings.sum()  # On photographs a single group founds no tuple.
+    return (known.sightings < 2).sum() >= UNPROVEN or unexplained >= SURVEY + UNPROVEN / 2

@@ -21,6 +21,7 @@ class TuplePosterior:
         base: (labels,) the label probabilities of a tuple never seen.
         free: (groups, places, labels) the likelihoods that cost no reading, from appearance.
         likelihoods: the same with the readings so far.
+        max_exceptions: the highest rate of exceptions that is believed.
 
     Attributes:
         groups: (groups, places) variables.
@@ -41,8 +42,10 @@ class TuplePosterior:
         free: Floats | None = None,
         likelihoods: Floats | None = None,
         laws: bool = True,
+        max_exceptions: float = 1.0,
     ) -> None:
         self.known, self.groups, self.base, self.twins = known, groups, base, twins
+        self.max_exceptions = max_exceptions
         self._turns = len(known.family.rotations)
         self.never_seen = len(known) * self._turns
         self._members = np.flatnonzero(known.members)
@@ -127,7 +130,7 @@ class TuplePosterior:
     def assume(self, exceptions: Floats) -> None:
         """Infer everything afresh, with the mean of a belief over `EXCEPTIONS`."""
         known, shape = self.known, self.likelihoods.shape[1:]
-        self.exception_rate = float(exceptions @ EXCEPTIONS) if self.tiled else 0.0
+        self.exception_rate = min(float(exceptions @ EXCEPTIONS), self.max_exceptions) if self.tiled else 0.0
         rows = [known.emissions(self.base, self.twins, self.exception_rate), np.broadcast_to(self.base, (1, *shape))]
         if self._lawful:
             rows += list(known.emissions(self.base, 0, 0).reshape(len(known), self._turns, *shape)[self._members])

@@ -93,7 +93,7 @@ class Agent:
             self.transcriber = plugins.build("transcriber", {"name": method.transcriber, **given.transcriber})
         self.library = make_library(self.domain, learning)
         if given.library and learning.kind != "none":
-            load_library(given.library, self.library, self.domain, learning.kind)
+            load_library(given.library, self.library, self.domain, learning.kind, self.evidence)
 
         proposes = learning.kind == "mixture" and given.learn and getattr(learning.proposer, "uses_model", False)
         self.uses_model = bool(self.transcriber) or self.operator.traits.uses_model or proposes
@@ -188,7 +188,7 @@ class Agent:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the pattern library, for `library=` to start from."""
-        save_library(Path(path), self.library, self.domain, self.learning.kind)
+        save_library(Path(path), self.library, self.domain, self.learning.kind, self.evidence)
 
     def dump(self) -> dict[str, Any]:
         """All that an agent with the same settings needs to carry on exactly, as JSON values."""

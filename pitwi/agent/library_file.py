@@ -13,22 +13,18 @@ from pitwi.storage import is_free, read_json, write_json
 FORMAT, VERSION = "pitwi-library", 2  # Version 2 added appearance, exceptions, and how sure each place of a tuple is.
 
 
-def save_library(
-    path: Path, library: Library, domain: Domain, predictor: str, evidence: Evidence | None = None
-) -> None:
+def save_library(path: Path, library: Library, domain: Domain, predictor: str, evidence: Evidence) -> None:
     """Write a library. Only a library is ever replaced."""
     if not is_free(path) and not (path.is_file() and f'"{FORMAT}"'.encode() in path.read_bytes()):
         raise PitwiError(f"{path} exists and is not a library: give another name")
     header: dict[str, Any] = {"format": FORMAT, "version": VERSION, "domain": domain.name, "predictor": predictor}
     if sprites := _sprites(domain):
         header["sprites"] = sprites
-    appearance = {"appearance": learned} if evidence and (learned := evidence.dump_appearance()) else {}
+    appearance = {"appearance": learned} if (learned := evidence.dump_appearance()) else {}
     write_json(path, header | {"labels": list(domain.legend.names)} | library.dump() | appearance)
 
 
-def load_library(
-    path: Path, library: Library, domain: Domain, predictor: str, evidence: Evidence | None = None
-) -> None:
+def load_library(path: Path, library: Library, domain: Domain, predictor: str, evidence: Evidence) -> None:
     """Fill a library from a file, which must be of this domain and this predictor."""
     stored = read_json(path, FORMAT, VERSION)
     del stored["format"], stored["version"]
@@ -52,8 +48,7 @@ def load_library(
     try:
         appearance = stored.pop("appearance", {})
         library.load(stored)
-        if evidence:
-            evidence.load_appearance(appearance)
+        evidence.load_appearance(appearance)
     except PitwiError as error:
         raise PitwiError(f"{path}: {error}") from None
 

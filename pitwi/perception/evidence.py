@@ -38,7 +38,7 @@ class Evidence:
 
     def begin(self, scene: Scene, informed: bool = True) -> WorldModel:
         """The world model of a new picture. Unless `informed`, it trusts readings and only shares them."""
-        groups = find_lookalikes(scene.image, scene.task.boxes).groups if self._kind else None
+        groups = _groups(scene) if self._kind else None
         if groups is not None and self._exact and scene.task.unexplained:  # They must not borrow a known cell's label.
             groups = groups.copy()
             groups[list(scene.task.unexplained)] += len(groups)
@@ -82,6 +82,10 @@ class Evidence:
         }
 
 
+def _groups(scene: Scene) -> Ints:
+    return find_lookalikes(scene.image, scene.task.boxes).groups if scene.lookalikes is None else scene.lookalikes
+
+
 def is_drawn(scene: Scene, groups: Ints | None = None) -> bool:
     """Whether a picture is made of a few recurring sprites, or of sprites like the legend's examples.
 
@@ -89,7 +93,7 @@ def is_drawn(scene: Scene, groups: Ints | None = None) -> bool:
         groups: its look-alikes, if they have been found already.
     """
     task, legend = scene.task, scene.task.legend
-    kinds = 1 + (find_lookalikes(scene.image, task.boxes).groups if groups is None else groups).max()
+    kinds = 1 + (_groups(scene) if groups is None else groups).max()
     if kinds <= min(SPRITES_A_LABEL * len(legend) + len(task) / CELLS_A_SPRITE, len(legend) + len(task) / 2):
         return True
     if not any(label.examples for label in legend.labels):

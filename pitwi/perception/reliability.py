@@ -16,7 +16,8 @@ CONFIDENT_PRIOR = 0.02  # The same where the reader says that it is sure, since 
 REPEATED = 0.8  # The share of errors on photographs that is expected to come again in another view, as SigLIP's do.
 HESITANT = 0.05  # On sprites, a reader's own doubt counts from here up,
 PRACTISED = 5  # until so many readings of that level have been checked.
-SURE = 0.99  # A label that patterns make this likely serves as the truth, to check a reading against.
+SURE = 0.99  # A label that other evidence makes this likely serves as the truth, to check a reading against.
+PLAIN = 0.5  # nats by which appearance may favour another label in a crop that is checked
 MAX_RATE = 0.3  # Beyond this, looks could not outvote errors.
 
 SPRITES, PHOTOS = 0, 1
@@ -65,28 +66,20 @@ class Reliability:
         kind, errors = PHOTOS if world.photos else SPRITES, world.errors
         self.caught |= errors.caught
         for named in world.named.values():
-            if named[0].fit is not None and errors.trusts_fits:
+            first, later = named[0], [reading for reading in named[1:] if not reading.reused]
+            if first.fit is not None and errors.trusts_fits:
                 continue
-            first, *later = named
-            later = [reading for reading in later if not reading.reused]
             self.suspect |= kind == SPRITES and any(reading.label != first.label for reading in later)
-            # Tiles give no chance to a label that only covers a cell, such as the start's, so they cannot check it.
-            checked = expected is not None and expected[first.variable, first.label] > 0
-            if (
-                checked
-                and expected is not None
-                and errors.mistakes is not None
-                and expected[first.variable].max() >= SURE
-            ):
-                truth, level = expected[first.variable].argmax(), crop_level(named)
-                perceived = errors.mistakes[level, truth] * np.exp(errors.perceived(named))
-                perceived /= perceived.sum()
-                self.mistakes[kind, level, truth] += perceived
-                for reading in (first, *later):
-                    self.slips[kind, reading.level, :, reading.label] += perceived
-            else:  # First looks are left out: the suspect ones are the likeliest to have got a second.
-                for reading in later:
+            truth = None if expected is None else _truth(world, first, expected[first.variable])
+            if truth is None or errors.mistakes is None:
+                for reading in later:  # First looks are left out: the suspect ones are likeliest to get a second.
                     self.slips[kind, reading.level, world.read[first.variable], reading.label] += 1
+                continue
+            perceived = errors.mistakes[crop_level(named), truth] * np.exp(errors.perceived(named))
+            perceived /= perceived.sum()
+            self.mistakes[kind, crop_level(named), truth] += perceived
+            for reading in (first, *later):
+                self.slips[kind, reading.level, :, reading.label] += perceived
 
     @property
     def rate(self) -> float:
@@ -99,11 +92,9 @@ class Reliability:
             prior = np.maximum(prior, self.disagreement)
             slips = _dirichlet(self.slips[PHOTOS], np.maximum((1 - REPEATED) * prior, self._slip_rate))
             mistakes = _dirichlet(self.mistakes[PHOTOS], np.maximum(REPEATED * prior, self._mistake_rate))
-            rate = sum(
-                _rate(counts[PHOTOS].sum(0), share * prior[0])
-                for counts, share in ((self.slips, 1 - REPEATED), (self.mistakes, REPEATED))
-            )
-            return ErrorModel(slips, _means(mistakes), min(rate, MAX_RATE), self.caught, trusts_fits=False)
+            mistaken = float(_rate(self.mistakes[PHOTOS].sum(0), REPEATED * prior[0]))
+            rate = min(mistaken + _rate(self.slips[PHOTOS].sum(0), (1 - REPEATED) * prior[0]), MAX_RATE)
+            return ErrorModel(slips, _means(mistakes), rate, self.caught, trusts_fits=False, misled=mistaken)
         untried = self.slips[SPRITES].sum((1, 2)) < PRACTISED
         prior = np.where((STATED_DOUBT >= HESITANT) & (untried | self.suspect), STATED_DOUBT, 0)
         slips = _dirichlet(self.slips[SPRITES], np.maximum(prior, SUSPECT_PRIOR if self.suspect else NEVER))
@@ -140,6 +131,19 @@ class Reliability:
     def _mistake_rate(self) -> float:
         counts = self.mistakes[SPRITES].sum(0)
         return float((counts.sum() - counts.trace()) / max(counts.sum(), 1))
+
+
+def _truth(world: WorldModel, reading: Reading, expected: Floats) -> int | None:
+    """The label that patterns and appearance agree on and are sure of, if there is one.
+
+    A crop that looks unlike its tile's label is no check, since it may be an exception. Nor can tiles check a label
+    that only covers a cell, such as the start's, to which they give no chance.
+    """
+    looks = np.zeros(len(expected)) if world.appearance is None else world.appearance[reading.variable]
+    chances = expected * np.exp(looks)
+    truth = int(chances.argmax())
+    plain = looks[truth] > looks[expected > 0].max() - PLAIN
+    return truth if plain and expected[reading.label] > 0 and chances[truth] >= SURE * chances.sum() else None
 
 
 def _rate(counts: Floats, prior: Floats | float) -> Any:

@@ -61,10 +61,11 @@ class RevealOperator:
         self._records: dict[str, TrialRecord] = {}
 
     def reveal(self, scene: Scene, world: WorldModel, variables: Variables, rng: np.random.Generator) -> list[Reading]:
-        """Have the reader name each variable. One that comes twice is shown in two views."""
+        """Have the reader name each variable. Each further look at it, or at a look-alike, is in the next view."""
         chosen, views = np.asarray(variables).tolist(), self.views
-        counts = {variable: count(world.looks.item(variable)) for variable in chosen}
-        looks = [next(counts[variable]) for variable in chosen]
+        groups = world.groups[chosen].tolist()
+        counts = dict(zip(groups, map(count, world.group_looks(np.array(chosen, int)).tolist()), strict=True))
+        looks = [next(counts[group]) for group in groups]
         crops = [
             Crop(scene.crop(at), views[look % len(views)], at in scene.task.unexplained)
             for at, look in zip(chosen, looks, strict=True)
