@@ -82,7 +82,7 @@ class Beliefs:
 
     def insist(self, variables: Ints) -> None:
         """Look at these variables again, even if that is not expected to change their evidence."""
-        if self._may_look:
+        if self._may_look and not self.task.questions:  # A fact is never asked twice.
             raise NeedLooks(variables)
 
     def confirm(self, variables: Variables, min_looks: int = 2, prior: Floats | float = 1.0) -> None:

@@ -52,6 +52,8 @@ class Verdict(Enum):
     UNCERTAIN = "uncertain"
     """The likeliest answer is riskier than was accepted, and no further look would help."""
     UNREADABLE = "unreadable"
+    TIMEOUT = "timeout"
+    """The planner ran out of time or memory, so it is open whether there is a plan."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,8 @@ class Finding:
     """The variables of the start and the goal, where the checker has found them."""
     notes: tuple[str, ...] = ()
     """What the user should know of the answer, such as a reading that the rules have mended."""
+    problem: str = ""
+    """In a PDDL domain, the problem that the picture was taken to show."""
 
 
 LOOK_MORE = Finding(Verdict.LOOK_MORE)
@@ -138,6 +142,10 @@ class Predictor:
         """Judge a claim. Here variables count as independent; a predictor that knows better overrides this."""
         holds = (self.beliefs(world, claim.variables) * claim.allowed).sum(1)
         return ClaimRisk(1 - float(holds.prod()), claim.variables, entropy(holds) + entropy(1 - holds))
+
+    def likeliest(self, world: WorldModel) -> Ints:
+        """(variables,): the labels of the likeliest world. Here variables count as independent."""
+        return self.beliefs(world, np.arange(len(world.task))).argmax(1)
 
     def propagate_relevance(self, world: WorldModel, stakes: Floats) -> Floats:
         """(variables,): the sum of the `stakes` (variables,) on all that a look at each variable bears on."""
@@ -215,6 +223,12 @@ class Crop(NamedTuple):
     view: int = 0
     unexplained: bool = False
     """Whether its variable is among `Task.unexplained`, which only the whole picture can show."""
+    question: str = ""
+    """In a scene without a grid, what is asked about the picture, which `pixels` then shows whole."""
+    fact: str = ""
+    """The ground fact that the question stands for, such as `(on red blue)`."""
+    others: tuple[Pixels, ...] = ()
+    """Further pictures of that scene."""
 
 
 Answer = int | Floats | None

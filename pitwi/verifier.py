@@ -49,6 +49,10 @@ class Proposal:
     """The variables of the start and the goal."""
     notes: tuple[str, ...] = ()
     """What the user should know of this answer."""
+    timed_out: bool = False
+    """There is no plan only because the planner gave up."""
+    problem: str = ""
+    """In a PDDL domain, the problem that the picture is taken to show."""
 
     def steps(self) -> list[str] | None:
         return self.plan() if callable(self.plan) else self.plan
@@ -182,13 +186,14 @@ class Verifier:
         self._proposal = proposal
         verdict = Verdict.NO_PLAN if proposal.plan is None else Verdict.SUFFICIENT
         return Finding(
-            verdict if doubtful is None else Verdict.UNCERTAIN,
+            Verdict.TIMEOUT if proposal.timed_out else verdict if doubtful is None else Verdict.UNCERTAIN,
             proposal.reason if proposal.plan is None else "",
             risk,
             claimed,
             doubtful=doubtful or (),
             ends=proposal.ends,
             notes=proposal.notes,
+            problem=proposal.problem,
         )
 
 

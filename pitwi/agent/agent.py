@@ -21,6 +21,7 @@ from pitwi.agent.assembly import (
     make_library_spec,
     make_reveal_operator,
 )
+from pitwi.agent.idle import refuse_idle_settings
 from pitwi.agent.library_file import load_library, save_library
 from pitwi.agent.methods import Method
 from pitwi.agent.settings import AgentSettings
@@ -45,7 +46,8 @@ class Result(Costed):
     """The outcome of one picture."""
 
     status: str
-    """`solved`, `no_plan`, `unreadable`, or `uncertain`: riskier than was accepted, and no look would help."""
+    """`solved`, `no_plan`, `unreadable`, or `uncertain`: riskier than was accepted, and no look would help.
+    `timeout` means that a PDDL planner gave up."""
     plan: list[str] | None
     """If `uncertain`, the likeliest plan, or `None` if most likely there is none."""
     reason: str
@@ -62,6 +64,8 @@ class Result(Costed):
     """If `uncertain`, the variables that most of the risk comes from, the worst first."""
     notes: Sequence[str] = ()
     """What else the user should know, such as a reading that the rules have mended."""
+    problem: str = field(default="", repr=False)
+    """In a PDDL domain, the problem that the picture was taken to show, for other tools."""
 
 
 class Agent:
@@ -85,7 +89,10 @@ class Agent:
         self._controller_spec = make_controller_spec(given, method)
         self.features = choose_appearance(given, method)
         self.operator = make_reveal_operator(given, self.model)
-        self.evidence = Evidence(self.domain.legend, self.features, isinstance(self.operator.reader, LegendReader))
+        if self.domain.legend.asks and isinstance(self.operator.reader, LegendReader) and not method.transcriber:
+            raise PitwiError(f"{self.domain.name} asks questions about a picture, so it needs --model, or reader=vlm")
+        exact = self.operator.traits.exact or isinstance(self.operator.reader, LegendReader)
+        self.evidence = Evidence(self.domain.legend, self.features, exact)
         self.reliability = self.evidence.reliability
         self.learning = learning = make_library_spec(given, method, self.model)
         self.transcriber: Transcriber | None = None
@@ -97,15 +104,16 @@ class Agent:
 
         proposes = learning.kind == "mixture" and given.learn and getattr(learning.proposer, "uses_model", False)
         self.uses_model = bool(self.transcriber) or self.operator.traits.uses_model or proposes
+        refuse_idle_settings(given, method, self._controller_spec.informed, learning, self.uses_model or bool(shared))
         if self.uses_model:
             self.model.require()
 
-    def solve(self, image: Picture | Sequence[Picture] | Scene, **hints: tuple[int, int] | None) -> Result:
+    def solve(self, image: Picture | Sequence[Picture] | Scene, **hints: Any) -> Result:
         """Plan from a path, a Pillow image or an array, or from a list of them that show one world's sides.
 
         Args:
             hints: `grid=(rows, columns)`, `start=(row, column)` and `goal=(row, column)`. What is left out
-                is found in the picture.
+                is found in the picture. A scene without a grid takes `problem`, the path of a PDDL problem.
         """
         scene = self._frame(image, hints)
         informed = self._controller_spec.informed
@@ -135,13 +143,10 @@ class Agent:
         )
         start, goal = (None if end is None else task.place(end) for end in ends)
         status, doubtful = finding.verdict.value, list(finding.doubtful)
-        return Result(
-            status, plan, finding.reason, finding.risk, costs, world, scene, start, goal, doubtful, finding.notes
-        )
+        result = Result(status, plan, finding.reason, finding.risk, costs, world, scene, start, goal, doubtful)
+        return replace(result, notes=finding.notes, problem=finding.problem)
 
-    def check(
-        self, image: Picture | Sequence[Picture] | Scene, plan: str | Sequence[str], **hints: tuple[int, int] | None
-    ) -> PlanReport:
+    def check(self, image: Picture | Sequence[Picture] | Scene, plan: str | Sequence[str], **hints: Any) -> PlanReport:
         """Name the first wrong step of a plan, given as typed text or a list of steps, and repair it."""
         from pitwi.validation.check import check_plan, referee_for
         from pitwi.validation.plan_text import read_plan
@@ -220,7 +225,9 @@ class Agent:
                 raise PitwiError("a Scene already has its task, so it takes no grid, start or goal")
             return image
         pictures: Sequence[Any] = image if isinstance(image, list | tuple) else [image]
-        return self.domain.frame([load_picture(picture) for picture in pictures], Hints.parse(hints))
+        if (given := Hints.parse(hints)).problem and not self.domain.legend.asks:
+            raise PitwiError(f"{self.domain.name} takes no problem: only a domain file with `questions` does")
+        return self.domain.frame([load_picture(picture) for picture in pictures], given)
 
     def _begin(self, scene: Scene, informed: bool) -> tuple[Strategy, WorldModel]:
         """Start an episode."""

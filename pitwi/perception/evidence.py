@@ -10,8 +10,9 @@ from pitwi.perception.appearance.classifier import AppearanceClassifier
 from pitwi.perception.appearance.features import FeatureKind, scene_features
 from pitwi.perception.appearance.lookalikes import find_lookalikes
 from pitwi.perception.readers.legend import LegendReader, Matcher
-from pitwi.perception.reliability import Reliability
+from pitwi.perception.reliability import PHOTO_PRIOR, Reliability
 from pitwi.protocols import Predictor
+from pitwi.readings import ErrorModel
 from pitwi.task import Legend, Scene
 from pitwi.world import WorldModel
 
@@ -38,6 +39,8 @@ class Evidence:
 
     def begin(self, scene: Scene, informed: bool = True) -> WorldModel:
         """The world model of a new picture. Unless `informed`, it trusts readings and only shares them."""
+        if self._legend.asks:
+            return WorldModel(scene.task, _Repeating() if informed else None)
         groups = _groups(scene) if self._kind else None
         if groups is not None and self._exact and scene.task.unexplained:  # They must not borrow a known cell's label.
             groups = groups.copy()
@@ -60,6 +63,8 @@ class Evidence:
 
     def finish(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, learn: bool) -> None:
         """Update the reader's record from the current picture and, with `learn`, the classifier."""
+        if self._legend.asks:
+            return
         if not world.photos:
             self.reliability.note_episode(world)
             return
@@ -80,6 +85,15 @@ class Evidence:
             kind: AppearanceClassifier.load(stored, self._legend, f"appearance.{kind}")
             for kind, stored in state.items()
         }
+
+
+class _Repeating:
+    """A reader of yes-or-no questions. It repeats itself, so each is asked once. The predictor learns its rates."""
+
+    def error_model(self, photos: bool) -> ErrorModel:
+        flawless = ErrorModel.flawless(2)
+        mistakes = np.broadcast_to(np.where(np.eye(2), 1 - PHOTO_PRIOR, PHOTO_PRIOR), flawless.slips.shape)
+        return ErrorModel(flawless.slips, mistakes, PHOTO_PRIOR, trusts_fits=False)
 
 
 def _groups(scene: Scene) -> Ints:

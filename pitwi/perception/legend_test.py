@@ -75,7 +75,7 @@ def run_legend_test(
     """Test the reader and count its errors into `reliability`. Unless `binding`, the test only reports."""
     test = _Test(operator, legend, settings.readings, rng)
     views = sorted(operator.views)
-    if not settings.readings:
+    if not settings.readings or legend.asks:
         return LegendTest(readings=0, errors=0, batch=batch, views=tuple(views))
     reliability.suspect |= binding and not all(label.examples for label in legend.labels)
     if not test.sprites:

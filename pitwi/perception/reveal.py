@@ -29,6 +29,7 @@ from pitwi.vlm.messages import picture_tokens
 from pitwi.world import Reading, WorldModel
 
 ANSWER_TOKENS = 5
+QUESTION_TOKENS = 16  # for each further question about the same picture
 SHEET_WORDING_TOKENS = 30  # what a sheet's prompt says beyond a single crop's
 
 Sheets = Sequence[Sequence[Crop]]
@@ -70,6 +71,11 @@ class RevealOperator:
             Crop(scene.crop(at), views[look % len(views)], at in scene.task.unexplained)
             for at, look in zip(chosen, looks, strict=True)
         ]
+        if questions := scene.task.questions:
+            crops = [
+                crop._replace(question=questions[at], fact=scene.task.names[at], others=scene.others)
+                for at, crop in zip(chosen, crops, strict=True)
+            ]
         self._pictures += not world.readings
         answers, reused = self._read(crops, looks, scene.task.legend, rng)
         return list(map(reading_of, chosen, answers, reused))
@@ -96,7 +102,7 @@ class RevealOperator:
     def book(self, crops: int, legend: Legend, batch: int) -> None:
         """Add the nominal cost of reading this many crops, which is the same whatever the cache saves."""
         for first in range(0, crops, batch):
-            self.model.meter.add(price(min(batch, crops - first), legend.nominal_tokens))
+            self.model.meter.add(price(min(batch, crops - first), legend.nominal_tokens, legend.asks))
 
     def add_misreads(
         self, crops: Sequence[Crop], answers: list[Answer], labels: int, rng: np.random.Generator
@@ -107,7 +113,8 @@ class RevealOperator:
         spoiled: list[Answer] = []
         for crop, answer in zip(crops, answers, strict=True):
             if self._misreads.repeat:
-                rng = np.random.default_rng([*self._seed, zlib.crc32(crop.pixels.tobytes()), crop.view])
+                shown = zlib.crc32(crop.pixels.tobytes() + crop.fact.encode())
+                rng = np.random.default_rng([*self._seed, shown, crop.view])
             label = label_of(answer)
             if label != UNKNOWN and labels > 1 and rng.random() < self._misreads.misread:
                 label = (label + int(rng.integers(1, labels))) % labels
@@ -187,9 +194,10 @@ class RevealOperator:
 
 
 @cache
-def price(crops: int, nominal_tokens: int) -> Cost:
+def price(crops: int, nominal_tokens: int, asks: bool = False) -> Cost:
     """The nominal cost of one call. One crop costs what the paper paid; a sheet adds its wording and its patches."""
-    sheet = SHEET_WORDING_TOKENS + picture_tokens(*sheet_size(crops)) if crops > 1 else 0
+    each = QUESTION_TOKENS * (crops - 1) if asks else picture_tokens(*sheet_size(crops))
+    sheet = SHEET_WORDING_TOKENS + each if crops > 1 else 0
     return Cost(crops, 1, nominal_input=nominal_tokens + sheet, nominal_output=ANSWER_TOKENS * crops)
 
 
