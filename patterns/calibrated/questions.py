@@ -11,7 +11,7 @@ NOVEL = 0.05  # A group that a known tuple fits worse than chance is strange onl
 
 
 def next_lesson(beliefs: TuplePosterior, coverage: Coverage, eager: bool) -> int | None:
-    """The group that is likeliest new and quickest to read whole, of those that fit neither a known tuple nor a group just read.
+    """The group to read whole next, of those that fit neither a known tuple nor a group just read.
 
     A group cannot be read whole if it is partly off the map, or covered where that hides a label.
 
