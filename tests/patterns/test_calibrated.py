@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import permutations, product
 
 import numpy as np
@@ -6,13 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from worlds import failures, instance, lake_domain, lake_scene, mean_reveals, play
 
-from pitwi import Agent, Scene
+import pitwi
+from pitwi import Scene
 from pitwi.envs.cube.drawing import PALETTE, draw_net
 from pitwi.envs.frozenlake.tiles import STANDARD, random_tiles
 from pitwi.envs.tilemap.domain import TileWorld
 from pitwi.patterns.calibrated.permutations import each_once
 from pitwi.protocols import Claim
 from pitwi.world import Reading, WorldModel
+
+Agent = partial(pitwi.Agent, appearance=False)
 
 
 @pytest.fixture(scope="module")
