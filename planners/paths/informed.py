@@ -12,9 +12,10 @@ from pitwi.protocols import Claim, ClaimRisk, Strategy
 from pitwi.task import Task
 from pitwi.verifier import Proposal
 
-BLOCKED = 0.02  # A cell less likely than this to be passable is planned around.
+BLOCKED = 0.02  # A cell less likely than this to be passable is planned around, unless no look can tell more.
 CERTAIN = 1e-7  # A block with less doubt than this needs no further proof.
 UNREAD_WEIGHT = 0.9  # Where the whole path must be read, this favours the one with least left to read.
+OVERRULED_WEIGHT = 0.1  # There it also favours a path that the reader agrees with.
 DOUBT_COST = 1000  # In a proof, an imputed block with a doubt of 0.001 costs as much as two sure ones.
 MAX_PRUNED = 32  # Each cell of a proof takes a search to prune, so longer proofs stay as they are.
 
@@ -71,9 +72,11 @@ class InformedPath:
         if self._round is None or self._round[0] is not beliefs:
             clear = beliefs.probabilities(self._cells) @ self._terrain.passable
             clear[ends] = 1
-            weights = np.where(clear < BLOCKED, 0.0, clear * self._ties)
+            world, open_ = beliefs.world, beliefs.informative(self._cells) | (beliefs.world.revealed == UNKNOWN)
+            weights = np.where(clear < np.where(open_, BLOCKED, 0.5), 0.0, clear * self._ties)
             if not beliefs.strategy.risk:
-                weights[beliefs.world.revealed == UNKNOWN] *= UNREAD_WEIGHT
+                weights[world.revealed == UNKNOWN] *= UNREAD_WEIGHT
+                weights[world.revealed != world.read] *= OVERRULED_WEIGHT
             self._round = beliefs, clear, weights
         return self._round[1:]
 

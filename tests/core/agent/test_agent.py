@@ -37,7 +37,7 @@ def test_a_saved_library_spares_reveals_and_stays_as_it_is_when_frozen(tmp_path,
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "upgrade pitwi"),
+        ({"version": 99}, "upgrade pitwi"),
         ({"format": "other"}, "not a pitwi-library"),
         ({"predictor": "mixture"}, "learned by the predictor mixture"),
         ({"labels": ["red"], "domain": "cube"}, "domain cube"),
