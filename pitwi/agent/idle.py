@@ -8,6 +8,8 @@ from pitwi.agent.settings import AgentSettings
 from pitwi.errors import IdleSetting
 from pitwi.learning import LibrarySpec
 
+REWEIGHTING_KEYS = ("iterations", "masks", "mask_order")
+
 
 def refuse_idle_settings(
     given: AgentSettings, method: Method, informed: bool, learning: LibrarySpec, uses_model: bool
@@ -20,6 +22,11 @@ def refuse_idle_settings(
         default = AgentSettings.model_fields[key].get_default(call_default_factory=True)
         if _bare(getattr(given, key)) != default:
             raise IdleSetting(key, reason)
+    for key in learning.settings:
+        if learning.kind == "mixture" and key in REWEIGHTING_KEYS and learning.settings.get("reweight") is False:
+            raise IdleSetting(f"predictor.{key}", "no weights are fitted (reweight=false)")
+        if learning.kind in ("calibrated", "tuples") and key == "spot_checks" and not learning.risk:
+            raise IdleSetting(f"predictor.{key}", "it guards imputations, and at risk 0 there are none")
 
 
 def _unread(
@@ -41,7 +48,7 @@ def _unread(
     if not informed:
         reason = "the controller plain trusts every reading and estimates no risk; use method=frugal or verified"
         yield "tolerance", reason
-        if learning.kind in ("none", "mixture"):
+        if learning.kind in ("none", "mixture", "position", "context"):
             yield "risk", reason
     elif learning.risk:
         yield "tolerance", f"it holds only where risk is 0, and risk is {learning.risk}; set risk instead"
