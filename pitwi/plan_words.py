@@ -32,6 +32,8 @@ class Notation:
 
     It returns the line's steps, or none for a line of talk, and raises `ValueError` to refuse the line.
     """
+    comment: str = ""
+    """What begins a remark that runs to the end of its line, such as PDDL's semicolon."""
 
     @classmethod
     def from_actions(cls, actions: Sequence[str], *, numbered: bool = False) -> Self:

@@ -94,6 +94,8 @@ def _read_reply(text: str, notation: Notation) -> Plan:
     if (plan := _read_json(text, notation)) is not None:
         return plan
     text = without_thinking(text)
+    if notation.comment:
+        text = "\n".join(line.partition(notation.comment)[0] for line in text.split("\n"))
     for answer in marked_answers(text):
         items = _items(text, answer.start, answer.end, notation)
         # "The answer is" may lead to mere comment, and then an earlier mark or the whole text counts.
