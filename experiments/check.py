@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING
 
 from pitwi.errors import PitwiError
 from pitwi.experiments.answers import bill, billing, count, doubt, paid
-from pitwi.experiments.picture_flags import add_picture_flags, agent_settings, hints, is_baseline, make_agent, worlds
+from pitwi.experiments.picture_flags import (
+    add_picture_flags,
+    agent_settings,
+    hints,
+    is_baseline,
+    make_agent,
+    save_problem,
+    worlds,
+)
 from pitwi.validation.plan_text import MAX_CHARACTERS
 
 if TYPE_CHECKING:
@@ -37,6 +45,7 @@ def main(argv: list[str]) -> int:
     print(json.dumps(report.as_json() | bill(report.costs)) if flags.json else _in_words(report))
     if report.costs.total.paid_calls and not flags.json:
         print(f"cost: {paid(report.costs)}")
+    save_problem(flags, report.problem)
     return int(report.status != "checked")
 
 

@@ -26,6 +26,10 @@ def add_picture_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--start", type=_cell, metavar="R,C", help="the start's row and column, from 0")
     parser.add_argument("--goal", type=_cell, metavar="R,C", help="the goal's row and column, from 0")
     parser.add_argument("--faces", action="store_true", help=f"the images are a cube's faces: {', '.join(FACES)}")
+    parser.add_argument(
+        "--problem", type=Path, metavar="FILE", help="the PDDL problem of a scene; several images are then its views"
+    )
+    parser.add_argument("--problem-out", type=Path, metavar="FILE", help="write what was seen as a PDDL problem")
     parser.add_argument("--method", metavar="M", help="a method, as in `pitwi run`")
     parser.add_argument("--model", metavar="NAME", help="have this model read the cells")
     parser.add_argument("--base-url", metavar="URL", help="the model's OpenAI-compatible endpoint")
@@ -77,7 +81,20 @@ def make_agent(flags: Namespace, settings: dict[str, Any]) -> Agent:
 
     if "domain" in settings:
         raise PitwiError("--set takes the agent's settings, and the domain is none of them: use --domain")
-    return Agent(flags.domain, **settings)
+    agent = Agent(flags.domain, **settings)
+    if flags.problem_out:
+        from pitwi.experiments.problem_out import check_problem_out
+
+        check_problem_out(flags.problem_out, agent.domain, len(worlds(flags)), flags.problem)
+    return agent
+
+
+def save_problem(flags: Namespace, problem: str) -> None:
+    """Serve `--problem-out`, unless the picture was unreadable."""
+    if flags.problem_out and problem:
+        from pitwi.experiments.problem_out import write_problem
+
+        write_problem(flags.problem_out, problem)
 
 
 def _model_preset(name: str) -> dict[str, Any] | None:
@@ -90,14 +107,16 @@ def _model_preset(name: str) -> dict[str, Any] | None:
     return yaml.safe_load(file.read_bytes()) if (file := presets.get(f"{name}.yaml")) else None
 
 
-def hints(flags: Namespace) -> dict[str, tuple[int, int] | None]:
+def hints(flags: Namespace) -> dict[str, Any]:
     """Keywords for `Agent.solve` and `Agent.check`."""
-    return {"grid": flags.grid, "start": flags.start, "goal": flags.goal}
+    return {"grid": flags.grid, "start": flags.start, "goal": flags.goal, "problem": flags.problem}
 
 
 def worlds(flags: Namespace) -> list[str | list[str]]:
-    """The image argument of each call to the agent: one path, or with `--faces` six."""
+    """The image argument of each call to the agent: one path, with `--faces` six, or with `--problem` all."""
     images, sides = flags.images, len(FACES)
+    if flags.problem:
+        return [list(images)] if len(images) > 1 else list(images)
     if not flags.faces:
         return list(images)
     if len(images) % sides:

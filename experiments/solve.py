@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from pitwi.errors import CapReached, ModelError, PitwiError
 from pitwi.experiments.answers import bill, billing, count, doubt, paid
-from pitwi.experiments.picture_flags import add_picture_flags, agent_settings, hints, make_agent, worlds
+from pitwi.experiments.picture_flags import add_picture_flags, agent_settings, hints, make_agent, save_problem, worlds
 
 if TYPE_CHECKING:
     from pitwi.agent.agent import Agent, Result
@@ -24,7 +24,7 @@ def main(argv: list[str]) -> int:
     parser = ArgumentParser(
         prog="pitwi solve",
         description="Plan from pictures. Exits with 0 if each has a plan or surely none, "
-        "and 1 if any is uncertain or unreadable.",
+        "and 1 if any is uncertain, unreadable or timed out.",
     )
     add_picture_flags(parser)
     parser.add_argument("--library", type=Path, metavar="FILE", help="a pattern library to start from and to update")
@@ -42,6 +42,8 @@ def main(argv: list[str]) -> int:
             finally:  # Even a closed pipe loses nothing that was learned.
                 if result and flags.library and agent.settings.learn:
                     agent.save(flags.library)
+            if result:
+                save_problem(flags, result.problem)
             if result and drawing:
                 from pitwi.agent.drawing import draw_result
                 from pitwi.experiments.drawings import save_drawing
@@ -112,7 +114,7 @@ def _solve(agent: Agent, picture: str | list[str], flags: Namespace) -> tuple[Re
         "plan": result.plan,
         "reason": result.reason,
         "risk": result.risk,
-        "grid": [side // task.stride for side in task.shape],
+        "grid": None if task.questions else [side // task.stride for side in task.shape],
         "start": result.start,
         "goal": result.goal,
         "doubtful": [task.name(variable) for variable in result.doubtful],
@@ -152,14 +154,14 @@ def _headline(answer: dict[str, Any]) -> str:
     if status == "uncertain" and answer["risk"] is not None:
         status += f" (risk {answer['risk']:.2g})"
     if plan is None:
-        return f"{status}{', most likely no plan' * (status != 'no_plan')}: {answer['reason']}"
+        return f"{status}{', most likely no plan' * (answer['status'] == 'uncertain')}: {answer['reason']}"
     length, steps = count(len(plan), "step"), " ".join(plan) or "nothing to do"
     return f"solved in {length}: {steps}" if status == "solved" else f"{status}, likeliest plan in {length}: {steps}"
 
 
 def _cost(answer: dict[str, Any], costs: Costs) -> str:
-    rows, columns = answer["grid"]
+    whole = " of {}x{} cells".format(*answer["grid"]) if answer["grid"] else ""
     return (
-        f"cost: {count(answer['reveals'], 'reveal')} of {rows}x{columns} cells in {count(answer['calls'], 'call')}, "
+        f"cost: {count(answer['reveals'], 'reveal')}{whole} in {count(answer['calls'], 'call')}, "
         f"{answer['nominal_tokens']:,} nominal tokens" + (f"; in all {paid(costs)}" if costs.total.paid_calls else "")
     )

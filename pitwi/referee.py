@@ -34,7 +34,7 @@ class PlanReport(Costed):
     """The verdict on a plan. Steps are numbered from 1. Of an unreadable picture, nothing is claimed."""
 
     status: str
-    """`checked`, `uncertain` or `unreadable`."""
+    """`checked`, `uncertain`, `unreadable`, or `timeout` if the planner ran out of time for the repair."""
     plan: list[str]
     """The steps as they were understood."""
     reason: str
@@ -55,6 +55,8 @@ class PlanReport(Costed):
     """If `uncertain`, the cells that most of that risk comes from."""
     notes: list[str] = field(default_factory=list)
     """What else the user should know, such as a reading that the rules have mended."""
+    problem: str = field(default="", repr=False)
+    """In a PDDL domain, the problem that the picture was taken to show."""
     costs: Costs = field(default_factory=Costs, repr=False)
 
     @property
@@ -64,5 +66,5 @@ class PlanReport(Costed):
         return None if self.repair is None else kept + self.repair
 
     def as_json(self) -> dict[str, Any]:
-        values = {name: value for name, value in vars(self).items() if name != "costs"}
+        values = {name: value for name, value in vars(self).items() if name not in ("costs", "problem")}
         return values | {"repaired_plan": self.repaired_plan, "reveals": self.reveals, "calls": self.calls}

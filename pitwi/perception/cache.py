@@ -89,7 +89,7 @@ class CropCache:
             return entries[at].votes.by_view[agreeing[looks[at]]]
 
         def pay(wanted: dict[int, int]) -> dict[int, Answer]:
-            shown = [(entries[at], Crop(crops[at].pixels, view)) for at, view in wanted.items()]
+            shown = [(entries[at], crops[at]._replace(view=view)) for at, view in wanted.items()]
             return dict(zip(wanted, self._pay(shown), strict=True))
 
         unseen = {
@@ -118,7 +118,7 @@ class CropCache:
         ]
 
     def _entry(self, crop: Crop) -> _Entry:
-        key = digest([self._setting, crop.pixels])
+        key = digest([self._setting, crop.pixels, *((*crop.others, crop.question) if crop.question else ())])
         if key not in self._entries:
             votes = self._store.get(key, _Votes) or _Votes(by_view=dict(enumerate(self._store.get_v1(key))))
             votes.by_view = {view: vote for view, vote in votes.by_view.items() if 0 <= label_of(vote) < self._labels}

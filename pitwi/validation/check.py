@@ -43,10 +43,11 @@ def check_plan(steps: Plan, referee: Referee, looking: Looking) -> PlanReport:
     reasons = [f"step {number} ({steps[number - 1]}) is {kind}: {why}" for number, kind, why in found if number]
     if not validation.illegal and not validation.reaches_goal:
         reasons.append("the plan does not end at the goal" if steps else "the plan has no steps")
+    verdicts = {finding.verdict for finding in findings}
     if repair is None:
-        reasons.append(f"there is no repair: {hopeless}")
+        reasons.append(f"{'no repair was found' if Verdict.TIMEOUT in verdicts else 'there is no repair'}: {hopeless}")
     return PlanReport(
-        "uncertain" if any(finding.verdict is Verdict.UNCERTAIN for finding in findings) else "checked",
+        next((unsure.value for unsure in (Verdict.UNCERTAIN, Verdict.TIMEOUT) if unsure in verdicts), "checked"),
         list(steps),
         "; ".join(reasons),
         legal=validation.illegal is None,
@@ -58,6 +59,7 @@ def check_plan(steps: Plan, referee: Referee, looking: Looking) -> PlanReport:
         risk=min(sum(finding.risk or 0.0 for finding in findings), 1.0),
         doubtful=[looking.world.task.name(variable) for finding in findings for variable in finding.doubtful],
         notes=[note for finding in findings for note in finding.notes],
+        problem=findings[-1].problem if findings else "",
     )
 
 
@@ -145,6 +147,8 @@ class _Checker:
         judges_waste = self._planner.optimal and distance(0) < inf
         sound = self._sound = self._sound_steps(distance, legal) if judges_waste else legal
         self.repair = onward(sound)
+        if judges_waste and sound < legal and onward(sound + 1).timed_out:  # That step may be sound after all.
+            sound, self.repair = legal, onward(sound + 1)
         if replay.is_stale(beliefs):  # The planner has mended a reading.
             return self.propose(beliefs)
         waste = why_wasteful(int(distance(sound)), states[sound + 1] != states[sound]) if sound < legal else ""

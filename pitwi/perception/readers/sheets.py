@@ -13,6 +13,7 @@ from pitwi.arrays import Pixels
 GROUND = (64, 64, 64)
 SHEET_SIDE = 64  # of a crop on a sheet, which with its frame fills 3x3 patches
 FRAME, CAPTION = 32, 26  # pixels around a crop on a sheet, and how many of them lie above it
+MAX_SIDE = 1024  # As PNG, a photo of this size stays under the 5 MB that the strictest providers take.
 MIN_SIDE = 32  # Some servers fail on smaller pictures.
 
 
@@ -36,6 +37,13 @@ def enlarge(pixels: Pixels, side: int, margin: float = 0.0) -> Pixels:
     shown = Image.new("RGB", (side, side), GROUND)
     shown.paste(Image.fromarray(pixels).resize((inner, inner), resampling), (border, border))
     return np.asarray(shown)
+
+
+def shrink(pixels: Pixels) -> Pixels:
+    """A whole picture, reduced if a side is over `MAX_SIDE`."""
+    picture = Image.fromarray(pixels)
+    picture.thumbnail((MAX_SIDE, MAX_SIDE))
+    return np.asarray(picture)
 
 
 def sheet_size(count: int, side: int = SHEET_SIDE) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 from pitwi.arrays import Pixels
 from pitwi.perception.answers import Answer, Guess
 from pitwi.perception.readers.prompting import describe, fill, show_examples
-from pitwi.perception.readers.sheets import MIN_SIDE, SHEET_SIDE, VIEWS, View, draw_sheet, enlarge
+from pitwi.perception.readers.sheets import MIN_SIDE, SHEET_SIDE, VIEWS, View, draw_sheet, enlarge, shrink
 from pitwi.protocols import Crop
 from pitwi.settings import Settings
 from pitwi.task import Legend
@@ -25,6 +25,12 @@ SHEET_PROMPT = (
     "This picture holds {count} crops, each under its number. Each shows {subject}, which is one of these:\n"
     "{labels}\nAnswer with one line for each crop, from 1 to {count}, in the form `number: name`, and nothing else."
 )
+QUESTION_PROMPT = "{question}\nAnswer yes or no."
+QUESTIONS_PROMPT = (
+    "Answer each of these questions with yes or no.\n{questions}\n"
+    "Give one line for each question, from 1 to {count}, in the form `number: answer`, and nothing else."
+)
+VIEWS_NOTE = "These pictures show one scene."
 
 
 class VlmReader(Settings):
@@ -36,6 +42,10 @@ class VlmReader(Settings):
     """The question about one crop. By default the domain's, or else one that lists the labels."""
     sheet_prompt: str = Field(SHEET_PROMPT, min_length=1)
     """The question about a numbered sheet."""
+    question_prompt: str = Field(QUESTION_PROMPT, pattern=r"\{question\}")
+    """The wording around one `{question}` about a scene without a grid."""
+    questions_prompt: str = Field(QUESTIONS_PROMPT, pattern=r"\{questions\}")
+    """The wording around several numbered `{questions}`."""
     size: int = Field(128, ge=MIN_SIDE, le=2048)
     """The side in pixels to which a single crop is enlarged."""
     sheet_size: int = Field(SHEET_SIDE, ge=MIN_SIDE, le=512)
@@ -73,6 +83,8 @@ class VlmReader(Settings):
 
     def content(self, crops: Sequence[Crop], legend: Legend) -> list[str | Pixels]:
         """The message for one call. What never changes comes first, where a provider's prompt cache can serve it."""
+        if legend.asks:
+            return self._questions(crops)
         views = [self.views[crop.view % len(self.views)] for crop in crops]
         if len(crops) == 1:
             side = max(round(self.size * views[0].scale), MIN_SIDE)
@@ -86,13 +98,24 @@ class VlmReader(Settings):
 
     def identity(self, legend: Legend) -> Sequence[str | Pixels]:
         """All but the crop that can change an answer. A reader that has this is cached."""
-        return [self.model_dump_json(), repr(legend.names), *self.prompts(legend).values(), *_preface(self, legend)]
+        # A question's wording is in `prompts`. Without it here, crops keep the keys under which they were cached.
+        own = self.model_dump_json(exclude={"question_prompt", "questions_prompt"})
+        return [own, repr(legend.names), *self.prompts(legend).values(), *_preface(self, legend)]
 
     def prompts(self, legend: Legend) -> dict[str, str]:
         """The wording in use, for a run's record."""
+        if legend.asks:
+            return {"reader.question": self.question_prompt, "reader.questions": self.questions_prompt}
         preface = " ".join(part for part in _preface(self, legend) if isinstance(part, str))
         wording = {"examples": preface, "crop": self._question(legend, 1), "sheet": self._question(legend, "{count}")}
         return {f"reader.{name}": text for name, text in wording.items() if text}
+
+    def _questions(self, crops: Sequence[Crop]) -> list[str | Pixels]:
+        """The pictures of one scene, and the questions about it."""
+        first, numbered = crops[0], "\n".join(f"{number}: {crop.question}" for number, crop in enumerate(crops, 1))
+        template = self.question_prompt if len(crops) == 1 else self.questions_prompt
+        text = fill(template, {"question": first.question, "questions": numbered, "count": len(crops)})
+        return [*map(shrink, (first.pixels, *first.others)), f"{VIEWS_NOTE} {text}" if first.others else text]
 
     def _question(self, legend: Legend, count: int | str) -> str:
         template = (self.prompt or legend.question or PROMPT) if count == 1 else self.sheet_prompt

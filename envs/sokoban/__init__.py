@@ -1,0 +1,1 @@
+"""Sokoban: a domain file with PDDL rules, and a benchmark on level files."""

@@ -1,0 +1,5 @@
+(define (problem example)
+  (:domain blocks)
+  (:objects red green blue - block)
+  (:init (ontable red) (on green red) (clear green) (ontable blue) (clear blue) (handempty))
+  (:goal (and (on red green) (on green blue))))

@@ -1,0 +1,6 @@
+(define (problem example)
+  (:domain gripper)
+  (:objects kitchen hall red green blue left right)
+  (:init (room kitchen) (room hall) (ball red) (ball green) (ball blue) (gripper left) (gripper right)
+         (robot-in kitchen) (free left) (free right) (in red kitchen) (in green kitchen) (in blue kitchen))
+  (:goal (and (in red hall) (in green hall) (in blue hall))))
