@@ -1,6 +1,6 @@
 """Readings, and the model of a reader's errors that turns them into evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, Self
 
@@ -104,6 +104,13 @@ class ErrorModel:
         likelihood = mistakes @ chances
         slipped, wrong = chances.sum() - 1, likelihood.sum() / likelihood.max() - 1
         return np.log(likelihood), bool(3 * slipped > wrong)  # Slips make up a third of the doubt, or more.
+
+    def with_looks(self, looks: Iterable[tuple[int, Reading]]) -> Self:
+        """The model that has also counted these readings, each given with the label that its crop is perceived as."""
+        slips = self.slips.copy()
+        for label, reading in looks:
+            slips[reading.level, label, reading.label] += 1
+        return replace(self, slips=slips)
 
     def after_contradiction(self) -> Self:
         """The model to go on with once two readings of one crop disagree."""

@@ -11,7 +11,9 @@ from pitwi.task import Task
 
 __all__ = ["Appearance", "Imputation", "Reading", "WorldModel"]
 
-MAX_USEFUL_LOOKS = 12  # Further looks at one crop are taken to tell nothing: views come round again.
+MAX_USEFUL_LOOKS = 20  # Further looks at one crop are taken to tell nothing: views come round again.
+RECOUNT = 24  # later looks after which the reader's rates are brought up to date, and again whenever they double
+UNDECIDED = 0.2  # A crop with more doubt than this cannot show which of its looks slipped.
 GIVEN = 100.0  # nats of evidence for a label that is beyond doubt
 
 
@@ -79,6 +81,8 @@ class WorldModel:
         self.evidence: Floats = np.zeros((len(task), labels))
         self.appearance, self.base_rates = appearance or (None, np.full(labels, 1 / labels))
         self.errors = reliability.error_model(photos) if reliability else ErrorModel.flawless(labels)
+        self._uncounted: list[Reading] = []
+        self._recount_at = RECOUNT
         self._by_group = np.argsort(self.groups, kind="stable")
         self._starts = np.concatenate([[0], np.cumsum(np.bincount(self.groups))])
         self._group_looks = np.zeros(len(self._starts) - 1, int)
@@ -113,6 +117,8 @@ class WorldModel:
             named.append(reading)
             if reading.label != named[0].label:
                 self.errors = before.after_contradiction()
+            if len(named) > 1 and self.errors.rate and reading.fit is None and not reading.reused:
+                self._recount(reading)
             for changed in [group] if self.errors.slips is before.slips else self.named:
                 self._weigh(changed)
 
@@ -168,6 +174,14 @@ class WorldModel:
         group = self.groups[variable]
         members = self._by_group[self._starts[group] : self._starts[group + 1]]
         return members[~self._settled[members]]
+
+    def _recount(self, reading: Reading) -> None:
+        """Let a later look sharpen the rates within the episode: a short legend test leaves each label's vague."""
+        self._uncounted.append(reading)
+        if len(self._uncounted) == self._recount_at:
+            looks = [each for each in self._uncounted[:-1] if self.doubt(np.array([each.variable]))[0] < UNDECIDED]
+            self.errors = self.errors.with_looks((self.read.item(each.variable), each) for each in looks)
+            self._uncounted, self._recount_at = self._uncounted[-1:], 2 * self._recount_at
 
     def _weigh(self, group: int) -> None:
         named = self.named[group]

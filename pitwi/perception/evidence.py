@@ -63,10 +63,7 @@ class Evidence:
 
     def finish(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, learn: bool) -> None:
         """Update the reader's record from the current picture and, with `learn`, the classifier."""
-        if self._legend.asks:
-            return
-        if not world.photos:
-            self.reliability.note_episode(world)
+        if self._legend.asks or not (world.photos or any(len(named) > 1 for named in world.named.values())):
             return
         expected = predictor.expectations(world)
         self.reliability.note_episode(world, expected)

@@ -18,6 +18,7 @@ HESITANT = 0.05  # On sprites, a reader's own doubt counts from here up,
 PRACTISED = 5  # until so many readings of that level have been checked.
 SURE = 0.99  # A label that other evidence makes this likely serves as the truth, to check a reading against.
 PLAIN = 0.5  # nats by which appearance may favour another label in a crop that is checked
+PRIOR_ERRORS = 2  # The weight of what all labels have in common, beside each label's own errors.
 MAX_RATE = 0.3  # Beyond this, looks could not outvote errors.
 
 SPRITES, PHOTOS = 0, 1
@@ -57,11 +58,11 @@ class Reliability:
         for reading in readings:
             self.note(perceived, reading.label, reading.level)
 
-    def note_episode(self, world: WorldModel, expected: Floats | None = None) -> None:
+    def note_episode(self, world: WorldModel, expected: Floats) -> None:
         """Count an episode's readings.
 
         Args:
-            expected: (variables, labels) on photographs, what patterns make of each variable without its own evidence.
+            expected: (variables, labels) what patterns make of each variable without its own evidence.
         """
         kind, errors = PHOTOS if world.photos else SPRITES, world.errors
         self.caught |= errors.caught
@@ -70,10 +71,12 @@ class Reliability:
             if first.fit is not None and errors.trusts_fits:
                 continue
             self.suspect |= kind == SPRITES and any(reading.label != first.label for reading in later)
-            truth = None if expected is None else _truth(world, first, expected[first.variable])
+            prior = expected[first.variable]
+            truth = _truth(world, first, prior) if kind == PHOTOS else None
             if truth is None or errors.mistakes is None:
                 for reading in later:  # First looks are left out: the suspect ones are likeliest to get a second.
-                    self.slips[kind, reading.level, world.read[first.variable], reading.label] += 1
+                    likeliest = np.log(np.where(prior > 0, prior, 1 / len(expected))) + world.evidence[first.variable]
+                    self.slips[kind, reading.level, likeliest.argmax(), reading.label] += 1
                 continue
             perceived = errors.mistakes[crop_level(named), truth] * np.exp(errors.perceived(named))
             perceived /= perceived.sum()
@@ -153,15 +156,18 @@ def _rate(counts: Floats, prior: Floats | float) -> Any:
 
 
 def _dirichlet(counts: Floats, prior: Floats) -> Floats:
-    """(levels, labels, labels): the counts plus a prior for each label, which is worth one error at its level's rate.
+    """(levels, labels, labels): the counts plus a prior for each label, which is worth `PRIOR_ERRORS`.
 
-    That error is spread over the labels that this one was confused with, at any level and either way round.
+    It expects each confusion at its share of the level's rate or, if that is higher, as often as its reverse.
     """
     right = np.eye(counts.shape[-1])
     confused = counts.sum(0)
     spread = (confused + confused.T + 1) * (1 - right)
-    spread /= np.maximum(spread.sum(1, keepdims=True), 1)
-    return counts + spread + right * (1 / np.minimum(_rate(counts, prior), 0.45) - 1)[:, None, None]
+    expected = _rate(counts, prior)[:, None, None] * spread / np.maximum(spread.sum(1, keepdims=True), 1)
+    reverse = (counts * (1 - right) / (counts.sum(-1, keepdims=True) + 1 / prior[:, None, None])).swapaxes(1, 2)
+    expected = np.maximum(expected, reverse)
+    rate = np.maximum(expected.sum(-1, keepdims=True), NEVER / 2)
+    return counts + PRIOR_ERRORS * (expected / rate + right * (1 / np.minimum(rate, 0.45) - 1))
 
 
 def _means(dirichlet: Floats) -> Floats:
