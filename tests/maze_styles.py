@@ -1,9 +1,13 @@
 """Mazes as other programs draw them. Those named `dataset_*` need the package maze-dataset."""
 
+import random
+from functools import partial
+
+import cv2
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from maze_pictures import Maze, jpeg, random_maze
+from maze_pictures import Maze, jpeg, random_maze, saved
 from PIL import Image
 from scipy import ndimage
 
@@ -71,4 +75,92 @@ def shown(rng: np.random.Generator) -> tuple[Image.Image, Maze]:
     return _rendered(rng, figure), maze
 
 
-STYLES = {style.__name__: style for style in (plotted, shown)}
+def _generated(rng: np.random.Generator, stride: int) -> tuple:
+    """A solved maze of maze-dataset's, and the same as a `Maze`."""
+    from maze_dataset import SolvedMaze
+    from maze_dataset.generation import LatticeMazeGenerators as Generators
+
+    random.seed(seed := int(rng.integers(2**31)))
+    np.random.seed(seed)  # noqa: NPY002  (maze-dataset draws from the global generators)
+    side = int(rng.integers(3, 21))
+    generate = [Generators.gen_dfs, Generators.gen_wilson, partial(Generators.gen_dfs_percolation, p=0.1)]
+    lattice = generate[rng.integers(3)](np.array([side, side]))
+    start, goal = (divmod(int(cell), side) for cell in rng.choice(side**2, 2, replace=False))
+    solved = SolvedMaze.from_lattice_maze(lattice, lattice.find_shortest_path(start, goal))
+    ends = ((2 * row + 1, 2 * column + 1) for row, column in (start, goal))
+    return solved, Maze(~lattice.as_pixels().any(-1), *ends, stride)
+
+
+def dataset_pixels(rng: np.random.Generator) -> tuple[Image.Image, Maze]:
+    """maze-dataset's `as_pixels`, at one pixel a block or enlarged, at times with its solution."""
+    solved, maze = _generated(rng, 1)
+    image = Image.fromarray(solved.as_pixels(show_solution=rng.random() < 0.2))
+    side = int(rng.choice([image.width, 4 * image.width, 16 * image.width, 224, 512]))
+    image = image.resize((side, side), Image.Resampling.NEAREST)
+    return jpeg(image, 85) if side == 512 and rng.random() < 0.5 else image, maze
+
+
+def dataset_plot(rng: np.random.Generator) -> tuple[Image.Image, Maze]:
+    """maze-dataset's `MazePlot`, with or without axes, and with its ends marked."""
+    from maze_dataset import LatticeMaze
+    from maze_dataset.plotting import MazePlot
+
+    solved, maze = _generated(rng, 2)
+    plot, figure = MazePlot(LatticeMaze(connection_list=solved.connection_list)), Figure()
+    for cell, colour in ((solved.start_pos, "green"), (solved.end_pos, "red")):
+        plot.mark_coords([cell], marker="o", color=colour, ms=130 / solved.grid_n)
+    plot.plot(fig_ax=(figure, figure.subplots()), plain=rng.random() < 0.5)
+    return _rendered(rng, figure), maze
+
+
+def worksheet(rng: np.random.Generator) -> tuple[Image.Image, Maze]:
+    """OpenCV's smooth lines between pixels on a page with text, with arrows at the gaps or rings for marks."""
+    maze, ends = _any_maze(rng, thin=True)
+    cells = np.array(maze.walls.shape[::-1]) // 2
+    pitch, corner = rng.uniform(450, 640) / cells.max(), np.array([rng.uniform(70, 90), rng.uniform(150, 190)])
+    page, ink = np.full((950, 820, 3), 255, np.uint8), [(0, 0, 0), (60, 60, 60), (90, 30, 120)][rng.integers(3)]
+    width = int(rng.integers(1, max(pitch / 7, 2)))
+    lines = np.rint((corner + pitch * _segments(maze)) * 16).astype(np.int32)
+    cv2.polylines(page, list(lines), False, ink, width, cv2.LINE_AA, shift=4)
+    for text, y in (("Name: ________   Date: ____", 40), ("Help the mouse find the cheese!", 80), ("Page 7", 930)):
+        cv2.putText(page, text, (70, y), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (0, 0, 0), 1, cv2.LINE_AA)
+    colours = [(0, 160, 60), (220, 30, 30)] if ends == "colours" else [ink, ink]
+    for (row, column), colour in zip((maze.start, maze.goal), colours, strict=True):
+        middle = corner + pitch * np.array([column, row]) / 2
+        if ends != "gaps":
+            cv2.circle(page, np.rint(middle).astype(int).tolist(), round(pitch / 4), colour, 2 + width // 2, cv2.LINE_AA)
+            continue
+        edges = ((row == 1, -1, 0), (column == 1, 0, -1), (row // 2 == cells[1] - 1, 1, 0), (column // 2 == cells[0] - 1, 0, 1))
+        out = np.array(next((x, y) for on, y, x in edges if on and not maze.walls[row + y, column + x]))
+        tail, tip = (np.rint(middle + out * (pitch / 2 + away)).astype(int).tolist() for away in (45, 10))
+        cv2.arrowedLine(page, tail, tip, ink, 2, cv2.LINE_AA, tipLength=0.3)
+    return saved(rng, Image.fromarray(page)), maze
+
+
+def game(rng: np.random.Generator) -> tuple[Image.Image, Maze]:
+    """A pygame window: coloured tiles with seams, under a bar with the score."""
+    import pygame
+
+    maze, ends = _any_maze(rng, thin=False, most=20)
+    side, bar = int(rng.integers(400, 800)) // max(maze.walls.shape), int(rng.choice([0, 40]))
+    themes = [("gray10", "royalblue"), ("ivory", "saddlebrown"), ("lightgray", "gray20"), ("khaki", "darkslategray")]
+    floor, wall = map(pygame.Color, themes[rng.integers(len(themes))])
+    window = pygame.Surface((side * maze.walls.shape[1], side * maze.walls.shape[0] + bar))
+    window.fill("gray35")
+    seams = rng.random() < 0.5
+    for (row, column), is_wall in np.ndenumerate(maze.walls):
+        tile, colour = (column * side, row * side + bar, side, side), wall if is_wall else floor
+        pygame.draw.rect(window, colour, tile)
+        if seams:
+            pygame.draw.rect(window, colour.lerp("gray50", 0.25), tile, 1)
+    colours = {"colours": ("limegreen", "crimson"), "ink": ("magenta", "darkorange"), "gaps": ()}[ends]
+    for (row, column), colour in zip((maze.start, maze.goal), colours, strict=False):
+        tile = pygame.Rect(column * side, row * side + bar, side, side).scale_by(0.75)
+        pygame.draw.rect(window, colour, tile, border_radius=side // 4)
+    pixels = pygame.surfarray.array3d(window).swapaxes(0, 1).copy()
+    if bar:
+        cv2.putText(pixels, "Score 120", (8, 27), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255, 255, 255), 2)
+    return saved(rng, Image.fromarray(pixels)), maze
+
+
+STYLES = {style.__name__: style for style in (plotted, shown, dataset_pixels, dataset_plot, worksheet, game)}

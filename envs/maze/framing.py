@@ -17,28 +17,42 @@ from pitwi.errors import PitwiError
 from pitwi.perception.straighten import straighten
 from pitwi.task import Legend, Photo, Scene, Task
 
+UPRIGHT = 0.8  # pixels by which edges may scatter about the lattice: rounding gives 0.5, and a tilt more
+
 
 def frame_maze(picture: Pixels, legend: Legend, hints: Hints) -> Scene:
     """The maze's variables and ends. If the picture shows no upright maze, it is taken for a photo."""
     refusal = None
-    for view, photo in _views(picture):
-        if not (layout := find_maze(view, hints.grid, photographed=photo is not None)):
-            continue
+    for view, photo, layout in _readings(picture, hints.grid):
         try:
             return _scene(view, photo, layout, legend, hints)
         except PitwiError as error:
-            if not photo and layout.is_clean:  # Straightening could only blur it.
-                raise
             refusal = refusal or error
+            if layout.is_clean and not photo:  # Straightening could only blur it.
+                break
     size = f"{hints.grid[0]}x{hints.grid[1]}" if hints.grid else f"up to {MAX_VARIABLES // 2} a side"
     raise refusal or PitwiError(
         f"found no maze: expected a border around walls of one colour, on a regular grid of cells ({size})"
     )
 
 
-def _views(picture: Pixels) -> Iterator[tuple[Pixels, Photo | None]]:
-    yield picture, None
-    yield from straighten(picture)
+def _readings(picture: Pixels, grid: tuple[int, int] | None) -> Iterator[tuple[Pixels, Photo | None, Layout]]:
+    """Yield the picture, and straightened views of it, with the mazes that they show: the most trusted first."""
+    flat = find_maze(picture, grid, photographed=False)
+    upright = flat is not None and max(flat.rows.scatter, flat.columns.scatter) <= UPRIGHT
+    if flat and upright:
+        yield picture, None, flat
+    doubtful: list[tuple[Pixels, Photo | None, Layout]] = []
+    for view, photo in straighten(picture):
+        if not (layout := find_maze(view, grid, photographed=True)):
+            continue
+        if layout.is_clean:
+            yield view, photo, layout
+        else:
+            doubtful.append((view, photo, layout))
+    if flat and not upright and flat.bordered and flat.is_clean:
+        yield picture, None, flat
+    yield from sorted(doubtful, key=lambda reading: reading[2].merit, reverse=True)[:1]
 
 
 def _scene(picture: Pixels, photo: Photo | None, layout: Layout, legend: Legend, hints: Hints) -> Scene:

@@ -32,6 +32,8 @@ class Axis(NamedTuple):
     """The inner faces of the border."""
     fit: float
     """How well the edges lie on the lattice, up to 1."""
+    scatter: float
+    """How far a typical edge is from the lattice, in pixels."""
 
     @property
     def pitch(self) -> float:
@@ -78,12 +80,12 @@ class Edges:
 
     def rooms(self, count: int, wall: float, inward: float = 0, fit: float = MIN_FIT) -> Axis:
         """The lattice of `count` rooms."""
-        first, pitch, width = self._refine(self._first - inward, self._last + inward, count, wall)
+        first, pitch, width, scatter = self._refine(self._first - inward, self._last + inward, count, wall)
         wall = max(width, 1) if abs(width - wall) < 1 else wall
         centres = first - width / 2 + pitch / 2 * np.arange(2 * count + 1)
         borders = np.clip([self._first, self._length - self._last], 1, wall)
         centres[[0, -1]] = self._first - borders[0] / 2, self._last + borders[1] / 2
-        return Axis(centres + self._origin, pitch - wall, wall, self._inside, fit)
+        return Axis(centres + self._origin, pitch - wall, wall, self._inside, fit, scatter)
 
     def blocks(self, side: float) -> list[Axis]:
         """The best lattices of blocks about this wide, with the border if it is a block thick."""
@@ -92,12 +94,12 @@ class Edges:
         fits = self._fits(self._first, span / counts, 0)
         axes = []
         for at in _best(fits, counts):
-            first, pitch, swell = self._refine(self._first, self._last, counts[at], 0)
+            first, pitch, swell, scatter = self._refine(self._first, self._last, counts[at], 0)
             beyond = np.array([self._first - self._open[0], self._open[-1] + 1 - self._last]) / pitch
             room = np.array([self._first, self._length - self._last]) / pitch
             before, after = np.minimum(np.maximum(np.rint(beyond), 1), np.floor(room + 0.35)).astype(int)
             centres = first - swell / 2 + pitch * (np.arange(-before, counts[at] + after) + 0.5)
-            axes.append(Axis(centres + self._origin, pitch, 0, self._inside, fits[at]))
+            axes.append(Axis(centres + self._origin, pitch, 0, self._inside, fits[at], scatter))
         return axes
 
     @property
@@ -121,8 +123,8 @@ class Edges:
         turns = ((places + wall * begins - first) / pitches[:, None]).astype(np.float32)
         return np.cos(np.float32(2 * np.pi) * turns) @ lengths / max(lengths.sum(), 1)
 
-    def _refine(self, first: float, last: float, count: int, wall: float) -> tuple[float, float, float]:
-        """Where the first wall ends, the pitch and the walls' width, by least squares over the nearby edges."""
+    def _refine(self, first: float, last: float, count: int, wall: float) -> tuple[float, ...]:
+        """Where the first wall ends, the pitch, the walls' width and the scatter, by least squares over the edges."""
         places, begins, lengths = self._inner
         pitch = (last - first + wall) / count
         lines = np.rint((places + wall * begins - first) / pitch)
@@ -132,7 +134,9 @@ class Edges:
         anchors = np.array([[1, 0, 0], [1, count, -1], [0, 0, 1]]) * np.sqrt(0.2 * self._ends.max())
         design = np.column_stack([np.ones(len(lines)), lines, -1.0 * begins]) * weights[:, None]
         change = np.linalg.lstsq(np.vstack([design, anchors]), np.append(errors * weights, [0, 0, 0]))[0]
-        return first + change[0], pitch + change[1], wall + change[2]
+        left = np.abs(errors - change[0] - lines * change[1] + begins * change[2])
+        scatter = np.quantile(left, 0.5, weights=lengths, method="inverted_cdf") if len(left) else 0
+        return first + change[0], pitch + change[1], wall + change[2], float(scatter)
 
 
 def lattices(walls: Bools, left: int, top: int, grid: tuple[int, int] | None) -> Iterator[tuple[Axis, Axis]]:

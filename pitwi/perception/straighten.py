@@ -1,7 +1,7 @@
 """Straighten a photo of something flat and rectangular, such as a printed maze or a board."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any
 
 import cv2
@@ -19,6 +19,7 @@ MIN_AREA = 0.03  # share of the photo that a rectangle must cover
 MIN_FILL = 0.93  # share of its quadrilateral that an outline's hull must fill; a disc fills 0.79
 LIGHT_REACH = 0.17  # share of the side within which something white is expected: over one block of seven
 DEEPEST_SHADE = 0.35  # share of the brightest light below which a region is dark in itself, and not in shade
+MAX_CAST = 0.7  # share of its strongest channel that the light's weakest has at least
 UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 
 
@@ -32,7 +33,7 @@ def straighten(picture: Pixels, margin: float = 0.2, even_light: bool = True) ->
         even_light: divide by the local white level, which removes shade and the light's colour.
     """
     small, scale = shrink(picture, SEARCH_SIDE)
-    for found in _quadrilaterals(small)[:MAX_VIEWS]:
+    for found in islice(_distinct_quadrilaterals(small), MAX_VIEWS):
         corners = (found + 0.5) / scale - 0.5
         sides = np.linalg.norm(corners - np.roll(corners, -1, axis=0), axis=1)
         size = np.array([sides[::2].max(), sides[1::2].max()])
@@ -61,14 +62,27 @@ def _evenly_lit(picture: Pixels, side: float) -> Pixels:
     """The picture divided by its white level. A closing finds that level, as it keeps the edges of shadows."""
     small, scale = shrink(picture, 400)
     reach = int(LIGHT_REACH * side * scale) | 1
-    light = cv2.morphologyEx(cv2.blur(small, (2, 2)), cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
-    light = np.maximum(light, (DEEPEST_SHADE * light.max((0, 1)) + 1).astype(np.uint8))
-    return np.asarray(cv2.divide(picture, cv2.resize(cv2.blur(light, (3, 3)), picture.shape[1::-1]), scale=245))
+    small = np.asarray(cv2.blur(small, (2, 2)))
+    light = cv2.morphologyEx(small.max(-1), cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
+    light = cv2.blur(np.maximum(light, int(DEEPEST_SHADE * light.max()) + 1), (3, 3))
+    white = np.quantile((small / light[..., None])[::4, ::4], 0.9, axis=(0, 1))
+    light = (light[..., None] * (white / (white.max() + 1e-9)).clip(MAX_CAST)).clip(1).astype(np.uint8)
+    return np.asarray(cv2.divide(picture, cv2.resize(light, picture.shape[1::-1]), scale=245))
+
+
+def _distinct_quadrilaterals(picture: Pixels) -> Iterator[Floats]:
+    """Yield the quadrilaterals in even light, and then in the photo's own, in which a sheet stands out more."""
+    seen: list[Floats] = []
+    for even in (True, False):
+        for corners in _quadrilaterals(_evenly_lit(picture, max(picture.shape)) if even else picture):
+            if all(np.abs(corners - other).max() > 2 for other in seen):
+                seen.append(corners)
+                yield corners
 
 
 def _quadrilaterals(picture: Pixels) -> list[Floats]:
     """The (4, 2) corners of each outline with four straight sides, clockwise from the top left, longest edges first."""
-    smooth = cv2.GaussianBlur(_evenly_lit(picture, max(picture.shape)), (0, 0), 0.8)
+    smooth = cv2.GaussianBlur(picture, (0, 0), 0.8)
     change = cv2.morphologyEx(cv2.cvtColor(smooth, cv2.COLOR_RGB2GRAY), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     edges = change > max(MIN_EDGE, 0.35 * np.percentile(change[::3, ::3], 99))
     _, labels, stats, _ = cv2.connectedComponentsWithStats(edges.astype(np.uint8))
@@ -77,7 +91,6 @@ def _quadrilaterals(picture: Pixels) -> list[Floats]:
     for label in longest:
         contours, _ = cv2.findContours((labels == label).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
         outlines.append(contours[0][:, 0].astype(np.float32))
-    found: list[Floats] = []
     groups = [group for count in (1, 2) for group in combinations(range(len(outlines)), count)]
     fits = [(group, _fit(np.vstack([outlines[at] for at in group]), MIN_AREA * edges.size)) for group in groups]
     lengths = stats[longest, cv2.CC_STAT_AREA]
@@ -86,10 +99,7 @@ def _quadrilaterals(picture: Pixels) -> list[Floats]:
         for group, corners in fits
         if corners is not None
     ]
-    for _, corners in sorted(ranked, key=lambda pair: -pair[0]):
-        if all(np.abs(corners - other).max() > 2 for other in found):
-            found.append(corners)
-    return found
+    return [corners for _, corners in sorted(ranked, key=lambda pair: -pair[0])]
 
 
 def _fit(outline: Any, min_area: float) -> Floats | None:
