@@ -93,8 +93,11 @@ def _generated(rng: np.random.Generator, stride: int) -> tuple:
 
 def dataset_pixels(rng: np.random.Generator) -> tuple[Image.Image, Maze]:
     """maze-dataset's `as_pixels`, at one pixel a block or enlarged, at times with its solution."""
+    from maze_dataset import TargetedLatticeMaze
+
     solved, maze = _generated(rng, 1)
-    image = Image.fromarray(solved.as_pixels(show_solution=rng.random() < 0.2))
+    unsolved = TargetedLatticeMaze.from_lattice_maze(solved, solved.start_pos, solved.end_pos)
+    image = Image.fromarray((solved if rng.random() < 0.2 else unsolved).as_pixels())
     side = int(rng.choice([image.width, 4 * image.width, 16 * image.width, 224, 512]))
     image = image.resize((side, side), Image.Resampling.NEAREST)
     return jpeg(image, 85) if side == 512 and rng.random() < 0.5 else image, maze
@@ -128,9 +131,16 @@ def worksheet(rng: np.random.Generator) -> tuple[Image.Image, Maze]:
     for (row, column), colour in zip((maze.start, maze.goal), colours, strict=True):
         middle = corner + pitch * np.array([column, row]) / 2
         if ends != "gaps":
-            cv2.circle(page, np.rint(middle).astype(int).tolist(), round(pitch / 4), colour, 2 + width // 2, cv2.LINE_AA)
+            cv2.circle(
+                page, np.rint(middle).astype(int).tolist(), round(pitch / 4), colour, 2 + width // 2, cv2.LINE_AA
+            )
             continue
-        edges = ((row == 1, -1, 0), (column == 1, 0, -1), (row // 2 == cells[1] - 1, 1, 0), (column // 2 == cells[0] - 1, 0, 1))
+        edges = (
+            (row == 1, -1, 0),
+            (column == 1, 0, -1),
+            (row // 2 == cells[1] - 1, 1, 0),
+            (column // 2 == cells[0] - 1, 0, 1),
+        )
         out = np.array(next((x, y) for on, y, x in edges if on and not maze.walls[row + y, column + x]))
         tail, tip = (np.rint(middle + out * (pitch / 2 + away)).astype(int).tolist() for away in (45, 10))
         cv2.arrowedLine(page, tail, tip, ink, 2, cv2.LINE_AA, tipLength=0.3)

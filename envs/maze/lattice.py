@@ -56,7 +56,9 @@ class Edges:
         # A gap opens less of the border than the first corridor does of its line.
         corridors = np.flatnonzero(floor >= 0.52 * np.quantile(floor[floor > 0], 0.8)) if floor.any() else [0]
         self._first, self._last = int(corridors[0]), int(corridors[-1]) + 1
-        self._open = np.flatnonzero(floor > 0)
+        outwards = floor[: self._first][::-1], floor[self._last :]
+        self._beyond = np.array([np.append(side > 0, False).argmin() for side in outwards])
+        """How far any floor, such as a gap's, reaches beyond the first and the last corridor."""
         runs = begins[:-1] & (row[:-1] == row[1:])
         self.thickness = _commonest(np.diff(column)[runs])
         """The usual width of a wall across the rows."""
@@ -95,9 +97,8 @@ class Edges:
         axes = []
         for at in _best(fits, counts):
             first, pitch, swell, scatter = self._refine(self._first, self._last, counts[at], 0)
-            beyond = np.array([self._first - self._open[0], self._open[-1] + 1 - self._last]) / pitch
             room = np.array([self._first, self._length - self._last]) / pitch
-            before, after = np.minimum(np.maximum(np.rint(beyond), 1), np.floor(room + 0.35)).astype(int)
+            before, after = np.minimum(np.maximum(np.rint(self._beyond / pitch), 1), np.floor(room + 0.35)).astype(int)
             centres = first - swell / 2 + pitch * (np.arange(-before, counts[at] + after) + 0.5)
             axes.append(Axis(centres + self._origin, pitch, 0, self._inside, fits[at], scatter))
         return axes
