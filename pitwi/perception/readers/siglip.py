@@ -20,7 +20,7 @@ from pitwi.settings import Settings
 from pitwi.task import Label, Legend
 from pitwi.vlm.client import ModelClient
 
-MAX_ZOOM = 3  # A small photo enlarged to the whole frame is read nearly twice as badly as one within a border.
+MAX_ZOOM = 3  # A small photo enlarged to the whole frame was misread more often than one within a border.
 MIN_SIDE = 96  # pixels to which even the smallest crop is enlarged: six patches
 SHARPNESS = 3.0  # of the kernel on cosines. It is nearly linear, which carries furthest from few examples.
 RIDGE = 0.01  # small enough that a copy of an example gets its label, however like another example it is
@@ -55,6 +55,10 @@ class SiglipReader(Settings):
         return self
 
     def read(self, crops: Sequence[Crop], legend: Legend, model: ModelClient) -> list[Guess]:
+        if legend.asks:
+            raise PitwiError(
+                "the reader siglip names crops, and cannot answer questions about a picture: use reader=vlm"
+            )
         scores = np.empty((len(crops), len(legend)))
         views = [crop.view % len(self.views) for crop in crops]
         for view, members in groupby(np.argsort(views).tolist(), views.__getitem__):
@@ -67,9 +71,6 @@ class SiglipReader(Settings):
         """All but the crop that can change an answer."""
         labels = (part for label in legend.labels for part in (label.name, label.description, *label.examples))
         return [self.model_dump_json(), *labels]
-
-    def encoder(self) -> "Encoder":
-        return _encoder(self.checkpoint)
 
 
 class Encoder:
@@ -120,7 +121,7 @@ class _Scorer:
     """Scores labels in one view: what the descriptions suggest, corrected by kernel regression on the examples."""
 
     def __init__(self, reader: SiglipReader, legend: Legend, view: View) -> None:
-        self._encoder, self._view, self._labels = reader.encoder(), view, len(legend)
+        self._encoder, self._view, self._labels = _encoder(reader.checkpoint), view, len(legend)
         shown = all(label.examples for label in legend.labels)
         self._text_weight = TEXT_WEIGHT if shown else 1.0
         self._captions: list[Floats] = []

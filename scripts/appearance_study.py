@@ -1,6 +1,6 @@
-"""Measure look-alikes on drawn maps: the reveals that they leave, the marks that they miss, and their time.
+"""The figures of docs/appearance.md.
 
-Run `python scripts/lookalike_study.py [reveals] [marks] [time]` from the repository.
+Usage: python scripts/appearance_study.py reveals | marks | time | siglip FOLDER
 """
 
 import sys
@@ -16,8 +16,11 @@ from PIL import Image
 from pitwi import Agent
 from pitwi.arrays import Ints, Pixels
 from pitwi.envs.frozenlake.benchmark import LakeBenchmark
+from pitwi.envs.frozenlake.photos import load_photos
 from pitwi.perception.appearance.features import scene_features
 from pitwi.perception.appearance.lookalikes import find_lookalikes
+from pitwi.perception.readers.siglip import SiglipReader
+from pitwi.protocols import Crop
 from pitwi.task import Scene, grid_boxes
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -90,6 +93,19 @@ def timing() -> None:
             print(f"{side**2:,} cells of 6 px, {damage}: {_milliseconds(_groups, image, side, repeats=1):,.0f} ms")
 
 
+def siglip(folder: str) -> None:
+    """Read each photo of a folder in both views, from the legend's examples alone."""
+    photos = load_photos(folder, LakeBenchmark().examples, None)
+    legend, ice, holes = LakeBenchmark(photos=folder).domain().legend, photos.cells["ice"], photos.cells["hole"]
+    truth, wrong = np.repeat([0, 1], [len(ice), len(holes)]), []
+    for view in range(2):
+        guesses = SiglipReader().read([Crop(photo, view) for photo in (*ice, *holes)], legend, None)
+        labels, confidences = np.transpose(guesses)
+        wrong.append(labels != truth)
+        print(f"view {view}: {wrong[-1].sum()} of {len(truth)} wrong, and {(1 - confidences).sum():.0f} expected")
+    print(f"wrong in both: {(wrong[0] & wrong[1]).sum()}")
+
+
 def _groups(image: Pixels, side: int) -> Ints:
     return find_lookalikes(image, grid_boxes((side, side), (0, 0, image.shape[1], len(image)))).groups
 
@@ -102,6 +118,5 @@ def _milliseconds(function: Callable[..., object], *arguments: object, repeats: 
 
 
 if __name__ == "__main__":
-    studies = {"reveals": reveals, "marks": marks, "time": timing}
-    for study in sys.argv[1:] or studies:
-        studies[study]()
+    studies = {"reveals": reveals, "marks": marks, "time": timing, "siglip": siglip}
+    studies[sys.argv[1]](*sys.argv[2:])
