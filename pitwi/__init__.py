@@ -38,6 +38,7 @@ _MODULES = {
     "domain": ("Domain", "Hints", "Instance"),
     "agent.drawing": ("draw_result",),
     "errors": ("PitwiError",),
+    "experiments.episodes": ("load_episodes",),
     "geometry": ("Geometry",),
     "perception.pictures": ("load_picture",),
     "protocols": ("Claim", "Finding", "Parts", "Strategy", "Verdict"),
