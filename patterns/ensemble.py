@@ -22,7 +22,7 @@ MAX_STEPS = 48  # in which an episode is replayed for scoring, which bounds the 
 
 
 class _Stored(Settings, extra="allow"):
-    deficits: dict[str, Annotated[float, Field(ge=0, le=MAX_DEFICIT)]] = Field(default_factory=dict)
+    deficits: dict[str, Annotated[float, Field(ge=0, le=2 * MAX_DEFICIT)]] = Field(default_factory=dict)
     members: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
 
@@ -56,8 +56,11 @@ class EnsembleLibrary(Library):
     def observe(self, world: WorldModel, predictor: Predictor) -> None:
         if len(active := self._active(world.task)) > 1:
             losses = _log_losses(world, list(active.values()), self._ignored)
-            deficits = np.minimum(losses - losses.min(), MAX_LOSS) + [self.deficits[name] for name in active]
-            self.deficits |= zip(active, np.minimum(deficits - deficits.min(), MAX_DEFICIT).tolist(), strict=True)
+            before = np.array([self.deficits[name] for name in active])
+            after = before + np.minimum(losses - losses.min(), MAX_LOSS)
+            # The best of them stands where the best stood, so a silent member keeps its lead.
+            after = before.min() + np.minimum(after - after.min(), MAX_DEFICIT)
+            self.deficits |= zip(active, after.tolist(), strict=True)
         for member in self.members.values():
             member.observe(world, member.predictor(world.task))
 
@@ -105,7 +108,8 @@ def _log_losses(world: WorldModel, predictors: Sequence[Predictor], ignored: lis
     order = order[(past.revealed[order] == UNKNOWN) & (world.revealed[order] != UNKNOWN)]
     for variables in filter(len, [*np.array_split(order, MAX_STEPS), np.flatnonzero(labels != world.revealed)]):
         scored = variables[~np.isin(labels[variables], ignored)]
-        chances = [each.probabilities(past, scored)[np.arange(len(scored)), labels[scored]] for each in predictors]
+        tables = np.array([each.probabilities(past, scored) for each in predictors])
+        chances = tables[:, np.arange(len(scored)), labels[scored]] / np.delete(tables, ignored, 2).sum(2)
         losses -= np.log(np.maximum(chances, MIN_CHANCE)).sum(1)
         past.settle(dict(zip(variables.tolist(), labels[variables].tolist(), strict=True)))
     return losses

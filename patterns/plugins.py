@@ -5,6 +5,7 @@ from typing import Any
 from pitwi.errors import PitwiError
 from pitwi.geometry import Geometry
 from pitwi.learning import LibrarySpec
+from pitwi.patterns.base_rates import BaseRateLibrary
 from pitwi.patterns.calibrated.library import CalibratedLibrary
 from pitwi.patterns.context.library import ContextLibrary, ContextSettings
 from pitwi.patterns.ensemble import EnsembleLibrary
@@ -72,7 +73,8 @@ class Calibrated(Tuples):
         tuples = super().library(legend, geometry, learning)
         if geometry.families or geometry.period or not geometry.grid:
             return tuples
-        return EnsembleLibrary({"tuples": tuples, "position": PositionLibrary(legend)}, geometry.covers)
+        members = {"tuples": tuples, "position": PositionLibrary(legend), "base_rates": BaseRateLibrary(legend)}
+        return EnsembleLibrary(members, geometry.covers)
 
 
 def _require_grid(geometry: Geometry, learning: LibrarySpec) -> None:

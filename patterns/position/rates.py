@@ -5,8 +5,11 @@ from scipy.special import gammaln, softmax
 
 from pitwi.arrays import Floats, Ints
 
-STRENGTHS = np.array([0.1, 0.4, 1.5, 6, 25, 100, 1000])[:, None, None]
-"""Gamma priors on a region's ratio of seen to expected, from "regions differ utterly" to "not at all"."""
+STRENGTHS = np.array([0.1, 0.4, 1.5, 6, 25, 100, 1e4, 1e4, 1e4])[:, None, None]
+"""Gamma priors on a region's ratio of seen to expected, from "regions differ utterly" to "not at all".
+
+The last is repeated to give it more weight, since chance differences would send a planner astray.
+"""
 REGIONS = [(0, 4), (4, 0), (0, 2), (2, 0), (0, 1), (1, 0), (3, 3), (1, 1)]
 """Rows and columns of a region, where 0 spans the map: bands, lines, neighbourhoods and cells."""
 
