@@ -1,11 +1,13 @@
 """The symbolic world model (equations 3 to 5)."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Bools, Floats, Ints
+from pitwi.groups import Groups
 from pitwi.readings import ErrorModel, ReaderRecord, Reading
 from pitwi.task import Task
 
@@ -40,6 +42,7 @@ class WorldModel:
     Args:
         reliability: the reader's record. Without one, the reader is trusted until it contradicts itself.
         lookalikes: (variables,) each variable's group. A reading of one member is a reading of all.
+        deviation: (variables,) how far each is from what is typical of its group. By default all are exact copies.
         photos: whether the crops are unlike the legend's examples, so that the legend test says little about them.
         appearance: evidence from the pixels, which counts beside the readings but reveals nothing.
 
@@ -64,12 +67,13 @@ class WorldModel:
         reliability: ReaderRecord | None = None,
         lookalikes: Ints | None = None,
         *,
+        deviation: Floats | None = None,
         photos: bool = False,
         appearance: Appearance | None = None,
     ) -> None:
         labels = len(task.legend)
         self.task, self.photos = task, photos
-        self.groups: Ints = np.arange(len(task)) if lookalikes is None else np.asarray(lookalikes)
+        self.groups: Ints = np.arange(len(task)) if lookalikes is None else np.array(lookalikes)
         self.readings: list[Reading] = []
         self.named: dict[int, list[Reading]] = {}
         self.imputations: list[Imputation] = []
@@ -81,13 +85,11 @@ class WorldModel:
         self.evidence: Floats = np.zeros((len(task), labels))
         self.appearance, self.base_rates = appearance or (None, np.full(labels, 1 / labels))
         self.errors = reliability.error_model(photos) if reliability else ErrorModel.flawless(labels)
+        self._settled = np.zeros(len(task), bool)
+        self._groups = Groups(self.groups, np.zeros(len(task)) if deviation is None else deviation, self._settled)
+        self._improvable = np.ones(len(task), bool)
         self._uncounted: list[Reading] = []
         self._recount_at = RECOUNT
-        self._by_group = np.argsort(self.groups, kind="stable")
-        self._starts = np.concatenate([[0], np.cumsum(np.bincount(self.groups))])
-        self._group_looks = np.zeros(len(self._starts) - 1, int)
-        self._improvable = np.ones(len(self._starts) - 1, bool)
-        self._settled = np.zeros(len(task), bool)
         self.settle(task.given)
 
     @property
@@ -107,10 +109,12 @@ class WorldModel:
 
     def add_readings(self, readings: Iterable[Reading]) -> None:
         for reading in readings:
-            group = self.groups.item(reading.variable)
+            variable = reading.variable
+            if self.group_looks(variable) == 1 and reading.label != self.read[variable] and not self._settled[variable]:
+                self._divide(variable)
+            group = self._groups.note_look(variable)
             self.readings.append(reading)
-            self.looks[reading.variable] += 1
-            self._group_looks[group] += 1
+            self.looks[variable] += 1
             if reading.label == UNKNOWN:
                 continue
             named, before = self.named.setdefault(group, []), self.errors
@@ -162,18 +166,33 @@ class WorldModel:
 
     def informative(self, variables: Ints) -> Bools:
         """(variables,): whether one more look at each could still change its evidence materially."""
-        groups = self.groups[variables]
-        return ~self._settled[variables] & self._improvable[groups] & (self._group_looks[groups] < MAX_USEFUL_LOOKS)
+        looks_left = self.group_looks(variables) < MAX_USEFUL_LOOKS
+        return ~self._settled[variables] & self._improvable[variables] & looks_left
 
-    def group_looks(self, variables: Ints) -> Ints:
+    def group_looks(self, variables: Ints | int) -> Ints:
         """(variables,): the looks at each variable and its look-alikes."""
-        return self._group_looks[self.groups[variables]]
+        return self._groups.looks[self.groups[variables]]
 
     def members(self, variable: int) -> Ints:
         """The variables that share this one's readings: its look-alikes and itself, unless they are settled."""
-        group = self.groups[variable]
-        members = self._by_group[self._starts[group] : self._starts[group + 1]]
-        return members[~self._settled[members]]
+        return self._groups.members(variable)
+
+    def representative(self, variable: int) -> int:
+        """The look-alike to show in a variable's place."""
+        return self._groups.representative(variable)
+
+    def _divide(self, variable: int) -> None:
+        """A second member reads otherwise than the first, so the two may differ: those nearer to it leave with it.
+
+        Each part is then confirmed from its other end, which finds a mark within the noise by bisection.
+        """
+        if len(leaving := self._groups.divide(variable)):
+            self.read[leaving], self.revealed[leaving] = UNKNOWN, UNKNOWN
+            self.evidence[leaving], self._improvable[leaving] = 0, True
+            self.changes += leaving.tolist()
+            self.errors = replace(self.errors.after_contradiction(), caught=self.errors.caught)  # Or the reader erred.
+            for group in self.named:
+                self._weigh(group)
 
     def _recount(self, reading: Reading) -> None:
         """Let a later look sharpen the rates within the episode: a short legend test leaves each label's vague."""
@@ -186,9 +205,9 @@ class WorldModel:
     def _weigh(self, group: int) -> None:
         named = self.named[group]
         appearance = None if self.appearance is None else self.appearance[named[0].variable]
-        evidence, self._improvable[group] = self.errors.weigh(named, appearance)
+        evidence, improvable = self.errors.weigh(named, appearance)
         members = self.members(named[0].variable)
-        self.evidence[members] = evidence
+        self.evidence[members], self._improvable[members] = evidence, improvable
         # However poor the reader is thought to be, only a label that it has named counts as revealed.
         self.read[members] = self.revealed[members] = max(sorted({each.label for each in named}), key=evidence.item)
         self.changes += members.tolist()

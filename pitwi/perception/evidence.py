@@ -1,5 +1,6 @@
 """What an agent has learned about its reader and about appearance, and how that sets up each picture's world model."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.errors import PitwiError
 from pitwi.perception.appearance.classifier import AppearanceClassifier
 from pitwi.perception.appearance.features import FeatureKind, scene_features
-from pitwi.perception.appearance.lookalikes import find_lookalikes
+from pitwi.perception.appearance.lookalikes import Lookalikes, find_lookalikes
 from pitwi.perception.readers.legend import LegendReader, Matcher
 from pitwi.perception.reliability import PHOTO_PRIOR, Reliability
 from pitwi.protocols import Predictor
@@ -41,16 +42,17 @@ class Evidence:
         """The world model of a new picture. Unless `informed`, it trusts readings and only shares them."""
         if self._legend.asks:
             return WorldModel(scene.task, _Repeating() if informed else None)
-        groups = _groups(scene) if self._kind else None
+        groups, deviation = _lookalikes(scene) if self._kind else (None, None)
         if groups is not None and self._exact and scene.task.unexplained:  # They must not borrow a known cell's label.
             groups = groups.copy()
             groups[list(scene.task.unexplained)] += len(groups)
             groups = np.unique(groups, return_inverse=True)[1]
         self._features = None
+        world = partial(WorldModel, scene.task, lookalikes=groups, deviation=deviation)
         if not informed:
-            return WorldModel(scene.task, None, groups)
+            return world()
         if self._exact or is_drawn(scene, groups):
-            return WorldModel(scene.task, self.reliability, groups)
+            return world(self.reliability)
         appearance = None
         if self._kind:
             self._features = scene_features(scene, self._kind)
@@ -59,7 +61,7 @@ class Evidence:
                 classifier = AppearanceClassifier(len(self._legend), self._features.shape[1])
             self._classifiers[self._kind] = classifier
             appearance, self.reliability.disagreement = classifier.predict(self._features), classifier.disagreement
-        return WorldModel(scene.task, self.reliability, groups, photos=True, appearance=appearance)
+        return world(self.reliability, photos=True, appearance=appearance)
 
     def finish(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, learn: bool) -> None:
         """Update the reader's record from the current picture and, with `learn`, the classifier."""
@@ -93,8 +95,10 @@ class _Repeating:
         return ErrorModel(flawless.slips, mistakes, PHOTO_PRIOR, trusts_fits=False)
 
 
-def _groups(scene: Scene) -> Ints:
-    return find_lookalikes(scene.image, scene.task.boxes).groups if scene.lookalikes is None else scene.lookalikes
+def _lookalikes(scene: Scene) -> Lookalikes:
+    if scene.lookalikes is None:
+        return find_lookalikes(scene.image, scene.task.boxes)
+    return Lookalikes(scene.lookalikes, np.zeros(len(scene.task)))
 
 
 def is_drawn(scene: Scene, groups: Ints | None = None) -> bool:
@@ -104,7 +108,7 @@ def is_drawn(scene: Scene, groups: Ints | None = None) -> bool:
         groups: its look-alikes, if they have been found already.
     """
     task, legend = scene.task, scene.task.legend
-    kinds = 1 + (_groups(scene) if groups is None else groups).max()
+    kinds = 1 + (_lookalikes(scene).groups if groups is None else groups).max()
     if kinds <= min(SPRITES_A_LABEL * len(legend) + len(task) / CELLS_A_SPRITE, len(legend) + len(task) / 2):
         return True
     if not any(label.examples for label in legend.labels):

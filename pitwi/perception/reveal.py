@@ -63,7 +63,7 @@ class RevealOperator:
 
     def reveal(self, scene: Scene, world: WorldModel, variables: Variables, rng: np.random.Generator) -> list[Reading]:
         """Have the reader name each variable. Each further look at it, or at a look-alike, is in the next view."""
-        chosen, views = np.asarray(variables).tolist(), self.views
+        chosen, views = list(map(world.representative, np.asarray(variables).tolist())), self.views
         groups = world.groups[chosen].tolist()
         counts = dict(zip(groups, map(count, world.group_looks(np.array(chosen, int)).tolist()), strict=True))
         looks = [next(counts[group]) for group in groups]
