@@ -42,7 +42,7 @@ def play(agent, maps, count):
 
 
 def agent(**settings):
-    return Agent(TileWorld("tiles", LEGEND, {0}, 2, 3), **settings)
+    return Agent(TileWorld("tiles", LEGEND, {0}, 2, 3), appearance=False, **settings)
 
 
 @pytest.mark.parametrize("kind", [(3, 3), (4, 4), (3, 5), (6, 6), "independent", "clumps"])
@@ -55,7 +55,7 @@ def test_the_period_is_found_in_half_hidden_maps_and_only_where_there_is_one(kin
 def test_the_agents_own_reveals_show_the_period_and_then_fall():
     learner = agent(method="frugal")
     reveals = play(learner, scenes((6, 6), 100), 36)
-    assert learner.library.period == (6, 6)
+    assert learner.library.dump()["period"] == [6, 6]
     assert np.mean(reveals[-8:]) < 0.7 * np.mean(reveals[:5])
 
 
@@ -66,8 +66,9 @@ def test_the_papers_library_learns_tiles_of_the_period_found():
     assert {np.shape(pattern["cells"]) for pattern in learner.library.dump()["patterns"]} == {(4, 4)}
 
 
-def test_without_a_period_learning_costs_no_reveal():
-    assert play(agent(), scenes("independent", 100), 10) == play(agent(learn=False), scenes("independent", 100), 10)
+def test_without_a_period_the_search_for_one_costs_no_reveal():
+    learner, frozen = (agent(predictor="tuples", learn=learn) for learn in (True, False))
+    assert play(learner, scenes("independent", 100), 10) == play(frozen, scenes("independent", 100), 10)
 
 
 def test_the_search_goes_on_from_a_saved_library(tmp_path):
