@@ -172,7 +172,7 @@ Find the wrong step among those already performed, and choose the option that co
 
     @staticmethod
     def tables(runs: Sequence[Run]) -> list[Table]:
-        return summary.tables(runs)
+        return summary.tables(runs, CosplanExperiment.describe({}))
 
     def dump(self) -> dict[str, Any]:
         return self._agents.dump()

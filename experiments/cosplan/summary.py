@@ -1,14 +1,15 @@
 """Shares with their intervals, from the lines of `episodes.jsonl`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import sqrt
 from statistics import NormalDist
 from typing import Any
 
-from pitwi.experiments.harness.folder import Row, Run
-from pitwi.experiments.harness.groups import group_runs
+from pitwi.experiments.harness.folder import Row, Run, flatten
+from pitwi.experiments.harness.groups import Group, group_runs, shared_settings, typed
 from pitwi.experiments.harness.tables import Cell, Figure, Table, mean
+from pitwi.experiments.run.comparison import describe_reader
 from pitwi.vlm.costs import Cost
 
 SHARES = {
@@ -22,6 +23,7 @@ SHARES = {
     "error_detection_computed": "Detection, computed",
 }
 """The keys of a row's `marks` and of the summary, with their headings."""
+IN_COLUMNS = ("task", "items", "method", "episodes", "model.name", "model.base_url", "reader.name")
 _Z = NormalDist().inv_cdf(0.975)
 
 
@@ -67,16 +69,30 @@ def summarise(rows: Iterable[Row]) -> dict[str, Any]:
     }
 
 
-def tables(runs: Sequence[Run]) -> list[Table]:
-    groups = group_runs([run for run in runs if run.summary])
+def reader_of(run: Run) -> str:
+    given = flatten(run.settings)
+    return describe_reader(
+        given["reader.name"] if given["method"] == "exact" else "vlm", given.get("model.name"), given
+    )
+
+
+def tables(runs: Sequence[Run], defaults: Mapping[str, Any]) -> list[Table]:
+    """Compare runs. `defaults` are the settings that go without saying."""
+
+    def chosen(group: Group) -> dict[str, Any]:
+        return group.differences([flatten(defaults)], IN_COLUMNS)
+
+    groups = group_runs([run for run in runs if run.summary.get("episodes")])
+    shared = shared_settings(groups, chosen) if groups else {}
     rows = []
     for group in groups:
         given, summaries = group.settings, [run.summary for run in group.runs]
         row: dict[str, Cell] = {
             "Task": given.get("items") or given.get("task"),
             "Method": given["method"],
-            "Read by": given.get("model.name") or f"{given.get('reader.name')} (offline)",
-            "Settings": group.differences(groups, ("task", "items", "method", "model.name")) or None,
+            "Settings": typed({key: value for key, value in chosen(group).items() if key not in shared}) or None,
+            "Read by": reader_of(group.runs[0]),
+            "Unfinished runs": group.unfinished or None,
             "Items": sum(summary["episodes"] for summary in summaries),
         }
         for name, heading in SHARES.items():
@@ -90,4 +106,6 @@ def tables(runs: Sequence[Run]) -> list[Table]:
             row[heading] = mean(summary[f"{heading.lower()}_per_episode"] for summary in summaries)
         rows.append(row)
     note = "± reaches the farther end of Wilson's 95% interval. Only exact can execute the rules."
-    return [Table("Corrective planning", rows, note)]
+    if any(group.behind for group in groups):
+        note += " Unfinished runs count only in a row that has no finished one, and then only the longest."
+    return [Table("Corrective planning", rows, note, {"Appearance": "off", "Shared settings": typed(shared) or None})]

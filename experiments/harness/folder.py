@@ -19,7 +19,7 @@ from pitwi.errors import PitwiError
 from pitwi.storage import DRAFT_SUFFIX, read_json, write_atomically, write_json
 
 VERSION = 1
-LATER_VERSIONS = {"checkpoint": 2}  # of the formats that have changed; their earlier versions are still read
+LATER_VERSIONS = {"checkpoint": 2, "replay": 2}  # of the formats that have changed; earlier versions are still read
 RECORD, EPISODES, SUMMARY, CHECKPOINT = "run.json", "episodes.jsonl", "summary.json", "checkpoint.json"
 LIBRARY, SWEEP, LOCK = "library.json", "sweep.json", ".pitwi.lock"
 

@@ -3,19 +3,23 @@
 import base64
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, zip_longest
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from PIL import Image
 
+from pitwi.experiments.episodes import reading, run_name
 from pitwi.experiments.harness.folder import LIBRARY, Row, Run, read
-from pitwi.experiments.report.gather import Method, reading
+from pitwi.experiments.report.gather import Method
 from pitwi.experiments.run import replays
+from pitwi.storage import as_bytes
 
 REPLAY_BYTES = 6_000_000
 MAX_PATTERNS, MAX_LIBRARIES, MAX_CELLS = 24, 30, 144
-SHARED = ("picture", "boxes", "names", "truth")  # Methods meet the same worlds, so the page holds these once.
+SHARED = ("boxes", "names", "truth", "groups")  # Methods meet the same worlds, so the page holds these once.
 
 
 def data_uri(kind: str, data: bytes) -> str:
@@ -23,16 +27,25 @@ def data_uri(kind: str, data: bytes) -> str:
 
 
 def _picture(stored: str) -> str:
-    """A stored PNG, smaller. Decoding it also makes sure that the page gets a picture and nothing else."""
-    file = io.BytesIO()
+    """A stored picture as a compact address. Decoding it makes sure that the page gets a picture and nothing else."""
+    file, data = io.BytesIO(), base64.b64decode(stored)
     try:
-        picture = Image.open(io.BytesIO(base64.b64decode(stored)), formats=["PNG"])
+        picture = Image.open(io.BytesIO(data), formats=["PNG", "JPEG"])
         if max(picture.size) > replays.PICTURE_SIDE:
             raise ValueError("a picture is too large")
+        if picture.format == "JPEG":
+            picture.load()
+            return data_uri("image/jpeg", data)
         picture.save(file, "WEBP", lossless=True, method=1, quality=40)
     except (OSError, Image.DecompressionBombError):
-        raise ValueError("a picture is no PNG") from None
+        raise ValueError("a picture is neither a PNG nor a JPEG") from None
     return data_uri("image/webp", file.getvalue())
+
+
+def _sprites(run: Run) -> dict[str, str]:
+    legend = run.path / replays.FOLDER / replays.LEGEND
+    stored = read(legend, "legend")["sprites"] if legend.exists() else {}
+    return {name: _picture(sprite) for name, sprite in stored.items() if sprite}
 
 
 class Patterns:
@@ -51,11 +64,7 @@ class Patterns:
         patterns = [entry for entry in read(run.path / LIBRARY, "library").get("patterns", []) if entry.get("cells")]
         if not patterns:
             return
-        legend = run.path / replays.FOLDER / replays.LEGEND
-        stored = read(legend, "legend")["sprites"] if legend.exists() else {}
-        sprites = {
-            name: self.sprites.setdefault(_picture(png), len(self.sprites)) for name, png in stored.items() if png
-        }
+        sprites = {name: self.sprites.setdefault(uri, len(self.sprites)) for name, uri in _sprites(run).items()}
         drawable = [entry for entry in patterns if sum(map(len, entry["cells"])) <= MAX_CELLS]
         shown = [
             {
@@ -69,15 +78,19 @@ class Patterns:
 
 
 class Replays:
-    """Replays within a budget of bytes. Methods take turns, and within each, failures and late episodes lead."""
+    """Replays within a budget of bytes. Methods take turns, and within each, failures and late episodes lead.
 
-    def __init__(self, methods: Sequence[Method]) -> None:
+    Attributes:
+        shared: the values that replays refer to by their place here.
+        addresses: the part after `#` of each replay's link, by its run's path and its episode.
+    """
+
+    def __init__(self, methods: Sequence[Method], root: Path) -> None:
         self.episodes: list[dict[str, Any]] = []
         self.shared: list[Any] = []
-        self.numbers: dict[tuple[Any, int], int] = {}
-        """Each replay's place in `episodes`, by its run's path and its episode."""
-        self._known: dict[str, int] = {}
-        self._bytes = 0
+        self.addresses: dict[tuple[Path, int], str] = {}
+        self._root, self._bytes = root, 0
+        self._places: dict[str, int] = {}
         turns = zip_longest(*(_candidates(method) for method in methods))
         for method, run, row in filter(None, chain.from_iterable(turns)):
             with reading(replays.path(run.path, row["episode"])):
@@ -85,27 +98,37 @@ class Replays:
                     break
 
     def _add(self, method: Method, run: Run, row: Row) -> bool:
-        replay = read(replays.path(run.path, row["episode"]), "replay")
-        new: list[Any] = []
-        for key in SHARED:
-            stored = json.dumps(replay[key])
-            if stored not in self._known:
-                self._known[stored] = len(self.shared) + len(new)
-                new.append(_picture(replay[key]) if key == "picture" else replay[key])
-            replay[key] = self._known[stored]
-        replay |= row | {"method": method.title, "run": f"seed {run.settings['seed']}, trial {run.settings['trial']}"}
-        self._bytes += len(json.dumps([replay, new], separators=(",", ":")))
+        replay, before = read(replays.path(run.path, row["episode"]), "replay"), len(self.shared)
+        if "moments" in replay:
+            replay["sprites"] = self._share(_sprites(run))
+            for moment in replay["moments"]:
+                moment["frame"] = self._share(moment["frame"], _picture)
+        else:
+            replay = {"groups": None, "doubtful": [], "notes": []} | replay  # Version 1 has none of them.
+            replay |= {key: self._share(replay[key]) for key in SHARED}
+            replay["picture"] = self._share(replay["picture"], _picture)
+        address = f"replay/{quote(as_bytes(run_name(run, self._root)))}/{row['episode']}"
+        where = {"method": method.title, "run": f"seed {run.settings['seed']}, trial {run.settings['trial']}"}
+        replay |= row | where | {"address": address}
+        self._bytes += len(json.dumps([replay, self.shared[before:]], separators=(",", ":")))
         if self._bytes > REPLAY_BYTES:
+            del self.shared[before:]
             return False
-        self.numbers[run.path, row["episode"]] = len(self.episodes)
+        self.addresses[run.path, row["episode"]] = address
         self.episodes.append(replay)
-        self.shared += new
         return True
+
+    def _share(self, value: Any, convert: Callable[[Any], Any] = lambda value: value) -> int:
+        stored = json.dumps(value)
+        if stored not in self._places:
+            self._places[stored] = len(self.shared)
+            self.shared.append(convert(value))
+        return self._places[stored]
 
 
 def _candidates(method: Method) -> Iterator[tuple[Method, Run, Row]]:
     kept = []
-    for run, rows in method.played:
+    for run, rows in (*method.played, *method.behind):
         stored = {path.stem for path in (run.path / replays.FOLDER).glob("*.json")}
         kept += [(method, run, row) for row in reversed(rows) if str(row["episode"]) in stored]
     right = [entry for entry in kept if entry[2]["success"]]

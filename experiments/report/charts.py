@@ -1,6 +1,7 @@
 """Learning curves, and accuracy against cost. Each chart has a panel for each domain."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
@@ -11,12 +12,16 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.transforms import offset_copy
 
 from pitwi.arrays import Floats
 from pitwi.experiments.harness.tables import Figure, text
 
 SMOOTHING = 2.0  # episodes: the Gaussian's sigma in the paper's Figure 2
 MAX_SERIES, PANELS_A_ROW = 12, 3
+PANEL_WIDTH, PANEL_HEIGHT, LEGEND_LINE = 3.9, 3.0, 0.19  # inches: a panel fits a phone, or a column of a paper
+LEGEND_WIDTH, LEGEND_KEY, MAX_LABEL = 50, 6, 150  # characters: of a line, of an entry's marker, and of a label
+UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}  # so that equal runs give equal files
 METHOD_COLOURS = {
     "no_inference": "#6b7280",
     "no_reweight": "#e69f00",
@@ -36,6 +41,7 @@ STYLE = {
     "grid.color": "#eceef1",
     "font.size": 9.5,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # Many venues refuse the default, Type 3.
     "svg.hashsalt": "pitwi",
     "text.parse_math": False,
 }
@@ -51,15 +57,15 @@ class Series(NamedTuple):
     accuracy: Figure
 
     def curve(self) -> Floats:
-        """The mean reveals of each episode that all runs reached."""
-        reached = min(map(len, self.reveals))
-        return np.mean([run[:reached] for run in self.reveals], axis=0)
+        """The mean reveals of each episode."""
+        return np.mean(list(zip(*self.reveals, strict=False)), axis=1)
 
 
 Panels = Mapping[str, Sequence[Series]]
 
 
-def learning_curves(panels: Panels, form: str = "svg") -> bytes:
+def learning_curves(panels: Panels, forms: Sequence[str]) -> dict[str, bytes]:
+    """Draw reveals over episodes, and give the file of each format."""
     from scipy.ndimage import gaussian_filter1d
 
     def draw(axes: Axes, series: Series, colour: str, _marker: str) -> None:
@@ -77,10 +83,12 @@ def learning_curves(panels: Panels, form: str = "svg") -> bytes:
         axes.set(xlabel="episode", ylabel="reveals")
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
 
-    return _chart(panels, draw, lambda axes: axes.set_ylim(0, axes.get_ylim()[1] * 1.04), form)
+    return _chart(panels, draw, lambda axes: axes.set_ylim(0, axes.get_ylim()[1] * 1.04), forms)
 
 
-def accuracy_against_cost(panels: Panels, form: str = "svg") -> bytes:
+def accuracy_against_cost(panels: Panels, forms: Sequence[str]) -> dict[str, bytes]:
+    """Draw planning accuracy against nominal tokens, and give the file of each format."""
+
     def draw(axes: Axes, series: Series, colour: str, marker: str) -> None:
         x, y = series.tokens, series.accuracy
         axes.plot(x.value, y.value, marker, color=colour, markersize=8, alpha=0.85, clip_on=False, zorder=3)
@@ -94,30 +102,43 @@ def accuracy_against_cost(panels: Panels, form: str = "svg") -> bytes:
         axes.set_xlim(0, max(axes.dataLim.x1 * 1.08, 1))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.xaxis.set_major_locator(MaxNLocator(5))
+        axes.xaxis.set_major_locator(MaxNLocator(4))
         axes.xaxis.set_major_formatter("{x:,.0f}")
 
-    return _chart(panels, draw, frame, form)
+    return _chart(panels, draw, frame, forms)
 
 
 def _chart(
-    panels: Panels, draw: Callable[[Axes, Series, str, str], None], frame: Callable[[Axes], object], form: str
-) -> bytes:
+    panels: Panels,
+    draw: Callable[[Axes, Series, str, str], None],
+    frame: Callable[[Axes], object],
+    forms: Sequence[str],
+) -> dict[str, bytes]:
     columns = min(len(panels), PANELS_A_ROW)
-    rows, file = -(-len(panels) // columns), io.BytesIO()
+    rows, legends = -(-len(panels) // columns), [_legend(series[:MAX_SERIES]) for series in panels.values()]
+    lines = max(sum(label.count("\n") + 1 for label in labels) / across for labels, across in legends)
     with rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        canvas = Canvas((4.2 * columns if columns > 1 else 7, 4 * rows), layout="constrained")
-        for number, (title, all_series) in enumerate(panels.items(), 1):
+        canvas = Canvas((PANEL_WIDTH * columns, (PANEL_HEIGHT + LEGEND_LINE * lines) * rows), layout="constrained")
+        for number, ((title, all_series), (labels, across)) in enumerate(zip(panels.items(), legends, strict=True), 1):
             axes, shown = canvas.add_subplot(rows, columns, number), all_series[:MAX_SERIES]
-            labels = [text(series.label)[:70] for series in shown]
             spare = cycle(c for c in COLOURS if c not in [METHOD_COLOURS.get(label) for label in labels])
             for series, marker in zip(shown, cycle("oDs^vP")):
                 draw(axes, series, METHOD_COLOURS.get(series.label) or next(spare), marker)
             frame(axes)
             more = f" (the first {MAX_SERIES} of {len(all_series)})" if len(all_series) > MAX_SERIES else ""
-            axes.set_title(text(title)[:40] + more, pad=12)
-            across = max(1, min(3, (40 if columns > 1 else 70) // (max(map(len, labels)) + 1)))
-            axes.legend(axes.lines, labels, loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=across, fontsize=8.5)
-        canvas.savefig(file, format=form, dpi=160, metadata={"Date": None} if form == "svg" else None)
-    return file.getvalue()
+            axes.set_title(text(title)[:30] + more, pad=12)
+            below = offset_copy(axes.transAxes, canvas, y=-28, units="points")
+            place = {"loc": "upper center", "bbox_to_anchor": (0.45, 0), "bbox_transform": below}
+            axes.legend(axes.lines, labels, ncols=across, fontsize=8.5, columnspacing=1.2, handlelength=1.5, **place)
+        files = {form: io.BytesIO() for form in forms}
+        for form, file in files.items():
+            canvas.savefig(file, format=form, dpi=160, metadata=UNDATED.get(form))
+    return {form: file.getvalue() for form, file in files.items()}
+
+
+def _legend(shown: Sequence[Series]) -> tuple[list[str], int]:
+    """The labels, wrapped to a panel's width, and how many fit side by side."""
+    labels = [text(series.label)[:MAX_LABEL] for series in shown]
+    across = max(1, min(len(labels), LEGEND_WIDTH // (max(map(len, labels)) + LEGEND_KEY)))
+    return [textwrap.fill(label, LEGEND_WIDTH - LEGEND_KEY) for label in labels], across

@@ -7,7 +7,8 @@ from pathlib import Path
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
         "pitwi report",
-        description="Write DIR/report.html, which opens offline, and its tables as CSV and Markdown.",
+        description="Write DIR/report.html, which opens offline. Its tables are also written as CSV, Markdown and "
+        "LaTeX, and its charts as SVG and PDF.",
     )
     parser.add_argument("folder", metavar="DIR", type=Path, help="the `out` of a run or a sweep, or a folder of them")
     folder = parser.parse_args(argv).folder

@@ -1,21 +1,16 @@
-"""Read run folders for a report. They are data only: nothing that they name is imported or run."""
+"""The runs of a report with their episodes, pooled by method."""
 
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from pitwi.errors import PitwiError
-from pitwi.experiments.harness.folder import RECORD, Row, Run
-from pitwi.experiments.harness.groups import group_runs
+from pitwi.experiments.episodes import reading
+from pitwi.experiments.harness.folder import Row, Run
+from pitwi.experiments.harness.groups import typed
 from pitwi.experiments.report.charts import Series
-from pitwi.experiments.run import scoring
-from pitwi.experiments.run.comparison import figure, variant
-from pitwi.vlm.costs import Cost
+from pitwi.experiments.run.comparison import figure, groups_of, variant
 
-BRIEF = ("episode", "success", "reason", "risk", "reveals")
+BRIEF = ("episode", "success", "status", "reason", "blame", "risk", "reveals")
 
 
 class Played(NamedTuple):
@@ -32,6 +27,9 @@ class Method:
     domain: str
     label: str
     played: Sequence[Played]
+    """The runs that count in its figures."""
+    behind: Sequence[Played]
+    """Its other, unfinished runs, whose failures and replays are still shown."""
 
     @property
     def title(self) -> str:
@@ -42,50 +40,24 @@ class Method:
         tokens, accuracy = figure(runs, "nominal_tokens_per_episode.total"), figure(runs, "planning_accuracy")
         if tokens is None or accuracy is None:
             raise ValueError("a summary lacks its figures")
-        return Series(self.label, [[row["reveals"] for row in rows] for _, rows in self.played], tokens, accuracy)
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Blame this path for data of the wrong shape."""
-    try:
-        yield
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
-        raise PitwiError(f"{path} is damaged, or is not from this version of pitwi: {error!r:.120}") from None
-
-
-def find_runs(folder: Path) -> list[Run]:
-    if not folder.is_dir():
-        raise PitwiError(f"{folder} is not a folder")
-    runs = []
-    for here, folders, files in os.walk(folder):
-        folders[:] = [] if RECORD in files else sorted(name for name in folders if not name.startswith("."))
-        runs += [Run.open(Path(here))] if RECORD in files else []
-    if not runs:
-        raise PitwiError(f"{folder} holds no run: give the `out` of `pitwi run` or `pitwi cosplan`")
-    return runs
+        label = self.label if runs[0].summary["complete"] else f"{self.label} (unfinished)"
+        return Series(label, [[row["reveals"] for row in rows] for _, rows in self.played], tokens, accuracy)
 
 
 def read_episodes(run: Run) -> Played:
-    """A run of ours that was killed has no summary, so it gets one of the episodes that it has."""
     with reading(run.path):
-        rows = [{key: row.get(key) for key in BRIEF} for row in run.rows()]
-        if run.kind == "run" and rows and not run.summary:
-            settings = run.settings
-            about = {"domain": settings["domain"]["name"], "method": settings["method"], "complete": False}
-            reader = {"reader": settings["reader"]["name"], "model": settings["model"]["name"]}
-            run = replace(run, summary=about | reader | scoring.summarise(run.rows(), Cost()))
-    return Played(run, rows)
+        return Played(run, [{key: row.get(key) for key in BRIEF} for row in run.rows()])
 
 
 def methods_of(played: Sequence[Played]) -> list[Method]:
     by_path = {entry.run.path: entry for entry in played}
-    groups = group_runs([entry.run for entry in played])
+    groups = groups_of([entry.run for entry in played])
     return [
         Method(
             str(group.settings["domain.name"]),
-            f"{group.settings['method']} {variant(group, groups)}".strip(),
+            f"{group.settings['method']} {typed(variant(group, groups))}".strip(),
             [by_path[run.path] for run in group.runs],
+            [by_path[run.path] for run in group.behind],
         )
         for group in groups
     ]

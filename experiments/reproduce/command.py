@@ -18,14 +18,14 @@ from pitwi.experiments.harness.tables import Cell, Figure, Table
 from pitwi.experiments.reproduce.protocol import MAIN_FOLDER, Plan, Protocol
 from pitwi.experiments.reproduce.studies import STUDIES
 from pitwi.experiments.reproduce.study import Arm, Outcome, Study
-from pitwi.experiments.run.comparison import reader_of
+from pitwi.experiments.run.comparison import provenance
 from pitwi.experiments.run.experiment import RunExperiment
 from pitwi.storage import write_json
 from pitwi.vlm.client import ModelClient
 
 PROTOCOL = "protocol.json"
 USAGE = f"""\
-Run the paper's protocol (3 seeds, 3 trials, 100 episodes), and write each study as Markdown and CSV.
+Run the paper's protocol (3 seeds, 3 trials, 100 episodes), and write each study as Markdown, CSV and LaTeX.
 
   pitwi reproduce quick=true
   pitwi reproduce study=table2 out=runs/paper
@@ -82,7 +82,7 @@ def reproduce(protocol: Protocol, out: Path) -> None:
                 say(f"{name} is not written, since not all its runs finished.")
             elif arms:
                 _write(name, {arm: [runs[path] for path in folders] for arm, folders in arms.items()}, protocol, out)
-    print(f"\nThe tables are in {out}, as Markdown and CSV.")
+    print(f"\nThe tables are in {out}, as Markdown, CSV and LaTeX.")
     sweep.raise_failures()
     if paths.get("table2"):
         from pitwi.experiments.report.page import write_report
@@ -117,12 +117,10 @@ def _table(study: Study, runs: Runs, protocol: Protocol) -> Table:
         cells = {key: cell for column in study.columns for key, cell in column(Outcome(arm, own, beside)).items()}
         rows.append(head | {"Source": "measured" if has_published else None} | cells)
         rows += [head | row for row in study.published(arm.domain, arm.method)]
-    readers = dict.fromkeys(reader_of(own[0]) for own in runs.values())
     lengths = {arm.domain: protocol.episodes_of(arm) for arm in runs if not arm.most_episodes}
     episodes = ", ".join(f"{count} on {domain}" for domain, count in lengths.items())
     notes = [
         "QUICK FORM: too few and too short runs to quote." if protocol.quick else "",
-        f"Measured with the reader {', '.join(readers)}.",
         f"Episodes a run: {episodes if len(set(lengths.values())) > 1 else max(lengths.values())}.",
         "Costly rows have fewer runs than the paper's protocol." if any(arm.most_runs for arm in runs) else "",
         "Reveals are for one episode; ± is a 95% interval over runs.",
@@ -131,7 +129,10 @@ def _table(study: Study, runs: Runs, protocol: Protocol) -> Table:
         else "",
         study.note,
     ]
-    return Table(study.title, rows, " ".join(filter(None, notes)))
+    about = provenance(own[0] for own in runs.values())
+    if any("Appearance" in row for row in rows):
+        del about["Appearance"]
+    return Table(study.title, rows, " ".join(filter(None, notes)), about)
 
 
 def _draw_curves(runs: Sequence[Run], out: Path) -> None:
@@ -139,12 +140,12 @@ def _draw_curves(runs: Sequence[Run], out: Path) -> None:
     from pitwi.experiments.report.gather import methods_of, panels_of, read_episodes
 
     panels = panels_of(methods_of([read_episodes(run) for run in runs]))
-    for form in ("svg", "png"):
-        write_output(out / f"figure2.{form}", learning_curves(panels, form))
+    for form, data in learning_curves(panels, ("svg", "pdf", "png")).items():
+        write_output(out / f"figure2.{form}", data)
     points: list[dict[str, Cell]] = [
         {"Domain": domain, "Method": series.label, "Episode": episode, "Reveals": Figure(reveals)}
         for domain, all_series in panels.items()
         for series in all_series
         for episode, reveals in enumerate(series.curve().tolist())
     ]
-    write_output(out / "figure2_curves.csv", Table("Figure 2", points).csv())
+    write_output(out / "figure2_curves.csv", Table("Figure 2", points, about=provenance(runs)).csv())

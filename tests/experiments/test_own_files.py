@@ -39,7 +39,7 @@ def game(tmp_path, monkeypatch):
 
 def test_a_report_goes_beside_a_users_files_and_replaces_its_own(capsys):
     pitwi("run", TOY, "episodes=1", "out=here")
-    mine = [Path("here", name) for name in ("report.html", "result.csv")]
+    mine = [Path("here", name) for name in ("report.html", "result.csv", "result.tex", "learning.pdf")]
     for path in mine:
         path.write_text("mine")
     assert pitwi("report", "here") == 0
@@ -48,7 +48,9 @@ def test_a_report_goes_beside_a_users_files_and_replaces_its_own(capsys):
     mine[-1].write_text("mine")  # an edit of what pitwi wrote
     assert pitwi("report", "here") == 0
     assert {path.read_text() for path in mine} == {"mine"}
-    assert {path.name for path in Path("here").glob("*-?.*")} == {"report-2.html", "result-2.csv", "result-2.md"}
+    linked = ("result-2.csv", "result-2.md", "result-2.tex", "learning-2.pdf")
+    assert {path.name for path in Path("here").glob("*-?.*")} == {"report-2.html", *linked}
+    assert all(f'href="{name}"' in Path("here/report-2.html").read_text() for name in linked)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,6 @@
 import csv
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -29,3 +31,24 @@ def test_text_stays_text(capsys):
     assert r"| \<b\>x\|y\</b\> \[red\] \[2J no_inference | - |" in table.markdown()
     table.show()
     assert "[red] [2J" in capsys.readouterr().out
+
+
+HOSTILE = r"[a] *b 50% & $x_1$ #2 {c} ~^ <|> -- `\"q\" \input{nothing}"
+
+
+def test_latex_is_escaped_and_states_what_holds_for_every_row():
+    rows = [{"no_inference": HOSTILE, "b": Figure(0.5, 0.01, ".0%")}, {"no_inference": "x\n\ny", "b": 2}]
+    tex = Table("T", rows, about={"Reader": "a_b"}).latex()
+    assert r"\caption{T. Reader: a\_b.}" in tex and r"50\% $\pm$ 1 \\" in tex
+    assert r"{[}a{]} {*}b 50\% \& \$x\_1\$ \#2 \{c\}" in tex and r"\input" not in tex and "\n\n" not in tex
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
+@pytest.mark.parametrize("packages", ["", r"\usepackage{graphicx}"])
+def test_latex_compiles(tmp_path, packages):
+    tables = [Table(HOSTILE, [{HOSTILE: HOSTILE, "n": 1}] * count, HOSTILE, headings=["a"]) for count in (0, 1, 70)]
+    body = "".join(table.latex() for table in tables)
+    document = rf"\documentclass{{article}}{packages}\begin{{document}}{body}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(document, encoding="utf-8")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b"")
+    assert done.returncode == 0, done.stdout[-600:]
