@@ -11,11 +11,12 @@ from urllib.parse import quote
 
 from PIL import Image
 
+from pitwi.agent import library_file
 from pitwi.experiments.episodes import reading, run_name
 from pitwi.experiments.harness.folder import LIBRARY, Row, Run, read
 from pitwi.experiments.report.gather import Method
 from pitwi.experiments.run import replays
-from pitwi.storage import as_bytes
+from pitwi.storage import as_bytes, read_json
 
 REPLAY_BYTES = 6_000_000
 MAX_PATTERNS, MAX_LIBRARIES, MAX_CELLS = 24, 30, 144
@@ -61,7 +62,8 @@ class Patterns:
                     self._add(method.title, run)
 
     def _add(self, title: str, run: Run) -> None:
-        patterns = [entry for entry in read(run.path / LIBRARY, "library").get("patterns", []) if entry.get("cells")]
+        stored = read_json(run.path / LIBRARY, library_file.FORMAT, library_file.VERSION)
+        patterns = [entry for entry in stored.get("patterns", []) if entry.get("cells")]
         if not patterns:
             return
         sprites = {name: self.sprites.setdefault(uri, len(self.sprites)) for name, uri in _sprites(run).items()}
