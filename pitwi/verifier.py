@@ -153,7 +153,9 @@ class Verifier:
 
         risk = min(found.risk + sum(beliefs.risks.values()), 1.0)
         doubts = dict(zip(claim.variables.tolist(), found.wrong.tolist(), strict=True)) | beliefs.risks
-        if not joint and not world.errors.caught and len(overruled := claim.variables[claim.denies(world.read)]):
+        moved = [variable for variable in beliefs.risks if world.revealed[variable] != world.read[variable]]
+        overruled = np.union1d(claim.variables[claim.denies(world.read)], moved).astype(int)
+        if not joint and not world.errors.caught and len(overruled):
             if len(again := beliefs.distinct(overruled[beliefs.group_looks(overruled) < CHALLENGES])):
                 beliefs.insist(again)
             # The reader may be right and the library wrong, which the library's own estimate cannot rule out.

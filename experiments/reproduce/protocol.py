@@ -15,6 +15,7 @@ from pitwi.settings import Settings, suggest
 from pitwi.vlm.client import ModelSettings
 
 QUICK = {"trials": 1, "episodes": 15, "crafter_episodes": 6}
+STUBBORN = {"name": "oracle", "misread": 0.05, "repeat": "always", "among": ["ice", "hole"]}
 MAIN_FOLDER, OTHER_FOLDER, LIBRARIES = "table2", "further", "libraries"
 
 
@@ -35,6 +36,10 @@ class Protocol(Settings):
     """Episodes in a run."""
     crafter_episodes: int | None = Field(None, ge=1)
     """Fewer episodes for Crafter, whose runs cost the most."""
+    photos: str = "textures"
+    """The `domain.photos` of the studies on photographs."""
+    photo_reader: Any = None
+    """Their fallible reader, such as `siglip`. By default a simulated one that is always wrong on 5% of crops."""
     workers: int | None = Field(None, ge=1)
     """Runs at once. By default one for each core."""
     model: ModelSettings = Field(default_factory=ModelSettings)
@@ -73,7 +78,7 @@ class Protocol(Settings):
 
     def episodes_of(self, arm: Arm) -> int:
         usual = (arm.domain == CRAFTER and self.crafter_episodes) or self.episodes
-        return min(usual, arm.most_episodes or usual)
+        return arm.length * min(usual, arm.most_episodes or usual)
 
     def repeats(self, arm: Arm) -> list[tuple[int, int]]:
         """The seed and the trial of each of an arm's runs."""
@@ -98,8 +103,10 @@ class Plan:
 
     def _job(self, arm: Arm, with_model: bool, seed: int, trial: int) -> Path:
         protocol, episodes = self.protocol, self.protocol.episodes_of(arm)
-        worlds = arm.worlds(seed, episodes)
+        worlds = {**arm.worlds(seed, episodes), **({"photos": protocol.photos} if arm.photos else {})}
         values = {"domain": {"name": arm.domain, **worlds}, "method": arm.method, "episodes": episodes, **arm.keys}
+        if arm.photos:
+            values.setdefault("reader", protocol.photo_reader or STUBBORN)
         source = None
         if isinstance(arm.library, Arm):
             source = self._job(arm.library, with_model, seed, trial) / LIBRARY

@@ -20,6 +20,7 @@ from pitwi.experiments.reproduce.columns import (
     stages,
     tokens,
 )
+from pitwi.experiments.reproduce.risk import RISK_STUDIES
 from pitwi.experiments.reproduce.study import Arm, Study
 
 LAKE, CRAFTER, CUBE = DOMAINS = ("frozenlake", "crafter", "cube")
@@ -211,4 +212,5 @@ STUDIES = {
         "Misreads are put into the offline reader's answers. Repeating ones come again whenever a crop is shown "
         "alike; their runs are many and short, so the cold start weighs more in their reveals.",
     ),
+    **RISK_STUDIES,
 }

@@ -26,6 +26,10 @@ class Arm:
     sets: int | None = None
     """In place of the protocol's runs, this many seeds with one trial each."""
     most_episodes: int | None = None
+    length: int = 1
+    """How many times the protocol's episodes a run has."""
+    photos: bool = False
+    """Its lakes are drawn from the protocol's `photos` and, unless `keys` say otherwise, read by its `photo_reader`."""
 
 
 @dataclass(frozen=True)
@@ -51,3 +55,5 @@ class Study:
     in_paper: bool = False
     """The paper's studies use a model if one is given. Ours are always offline."""
     needs_model: bool = False
+    picture: Callable[[Mapping[Arm, Sequence[Run]]], bytes] | None = None
+    """Draws the study as a PNG."""

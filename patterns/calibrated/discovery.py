@@ -8,6 +8,7 @@ from pitwi.patterns.calibrated.tuples import TupleSet
 SEEDS = 24  # The groups that the known tiles explain worst, from each of which a candidate starts.
 ROUNDS = 6  # of expectation maximisation
 NOISE = 0.004  # No single cell counts as surer than this.
+ESTABLISHED = 5  # sightings, after which a tile stays though recent groups do not show it
 MAX_NEW = 6  # tiles that one episode adds
 
 
@@ -17,12 +18,11 @@ def discover(known: TupleSet, base: Floats) -> None:
     One group with a few odd cells may be misread, but several that are odd alike are a tile. If there are new tiles,
     all are weighed afresh, so that one which was a blend of others fades.
     """
-    record = known.record + NOISE
+    record = known.record.astype(float) + NOISE
     logs, novel = np.log(record).reshape(len(record), -1), (record @ base).prod(1)
     log_base, before = np.log(base + 1e-300), len(known)
     while True:
-        tiles = known.label_chances(base, 0)
-        fits = np.column_stack([(record.transpose(1, 0, 2) @ tiles.transpose(1, 2, 0)).prod(0), novel])
+        fits = _fits(known, base)
         shares = _shares(fits)
         if len(known) == before + MAX_NEW:
             break
@@ -44,6 +44,19 @@ def discover(known: TupleSet, base: Floats) -> None:
         known.sightings[-1] = members[best].sum()
     if len(known) > before:
         known.weights = np.maximum(shares[:-1] * max(known.weights.sum(), len(record)), 0.01)
+
+
+def drop_unsupported(known: TupleSet, base: Floats) -> None:
+    """Drop the tiles that a few misread groups gave, once the record shows no trace of them."""
+    if len(known.record):
+        members = _shares(_fits(known, base))[:-1] * len(known.record)
+        known.keep(np.flatnonzero((members > 0.5) | (known.sightings >= ESTABLISHED)))
+
+
+def _fits(known: TupleSet, base: Floats) -> Floats:
+    """(groups, tiles + 1): the likelihood of each recorded group under each tile, and under independent cells."""
+    record, tiles = known.record.astype(float) + NOISE, known.label_chances(base, 0)
+    return np.column_stack([(record.transpose(1, 0, 2) @ tiles.transpose(1, 2, 0)).prod(0), (record @ base).prod(1)])
 
 
 def _shares(fits: Floats) -> Floats:

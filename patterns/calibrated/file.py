@@ -10,6 +10,7 @@ from pydantic import Field, FiniteFloat, NonNegativeFloat, NonNegativeInt
 from pitwi.arrays import Floats
 from pitwi.errors import PitwiError
 from pitwi.geometry import Family
+from pitwi.packing import pack, unpack
 from pitwi.patterns.calibrated.permutations import MAX_GROUPS, PermutationConstraints
 from pitwi.patterns.calibrated.tuples import CERTAIN, EXCEPTIONS, EXCEPTIONS_PRIOR, TupleSet
 from pitwi.patterns.stored import Cells, from_cells, to_cells
@@ -33,6 +34,7 @@ class _Family(Settings):
     labels_read: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     audited: NonNegativeInt = 0
     exceptions: list[_Share] | None = Field(None, min_length=len(EXCEPTIONS), max_length=len(EXCEPTIONS))
+    record: str = ""
     once: NonNegativeInt = 0
     turn_sum: NonNegativeInt = 0
     same_sum: NonNegativeInt = 0
@@ -52,6 +54,8 @@ def dump_sets(sets: Sequence[TupleSet], legend: Legend) -> dict[str, Any]:
         families[family.name] = {"labels_read": dict(zip(legend.names, known.label_counts.tolist(), strict=True))}
         families[family.name] |= asdict(known.laws) if family.turns else {"audited": known.audited}
         families[family.name]["exceptions"] = known.learned_exceptions.tolist()
+        if len(known.record):
+            families[family.name]["record"] = pack(known.record)
         leads = 0.0 - np.sort(known.scores)[..., -min(2, len(legend))]
         for index, labels in enumerate(known.tuples):
             pattern = {
@@ -84,10 +88,22 @@ def load_sets(state: dict[str, Any], families: Sequence[Family], legend: Legend)
     for name, known in sets.items():
         record = stored.families.get(name, _Family())
         known.label_counts = np.array([record.labels_read.get(label, 0.0) for label in legend.names])
-        known.audited = record.audited
+        known.audited, known.record = record.audited, _record(record, known.family, legend)
         known.exceptions = known.learned_exceptions = _exceptions(record, known)
         known.laws = PermutationConstraints(record.once, record.turn_sum % len(known.family.rotations), record.same_sum)
     return list(sets.values())
+
+
+def _record(stored: _Family, family: Family, legend: Legend) -> Floats:
+    """The stored groups' likelihoods, whose labels are in the order of `labels_read`."""
+    try:
+        order = [legend.names.index(name) for name in stored.labels_read] if stored.record else [0]
+        numbers = unpack(stored.record).reshape(-1, family.places, len(order))
+    except ValueError:
+        raise PitwiError(f"families.{family.name}.record is damaged: remove it") from None
+    record = np.zeros((len(numbers), family.places, len(legend)), np.float32)
+    record[..., order] = numbers.clip(0, 1)
+    return record
 
 
 def _exceptions(record: _Family, known: TupleSet) -> Floats:

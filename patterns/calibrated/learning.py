@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pitwi.arrays import Bools, Floats, Ints
-from pitwi.patterns.calibrated.discovery import discover
+from pitwi.patterns.calibrated.discovery import discover, drop_unsupported
 from pitwi.patterns.calibrated.permutations import MAX_GROUPS
 from pitwi.patterns.calibrated.posterior import TuplePosterior
 from pitwi.patterns.calibrated.tuples import (
@@ -23,6 +23,7 @@ from pitwi.patterns.calibrated.tuples import (
 RECENT = 32  # Groups whose readings are kept, to judge new tuples by.
 RECORD = 96  # Groups of photographs whose evidence is kept, to find tiles in: six lakes' worth.
 REPLAY_DOUBT = 0.02  # What is left of the prior over novelty after those groups were weighed again.
+KEPT = 0.1  # What is left of a belief in exceptions once a new tuple may explain them.
 NAMED = 0.9  # A group counts as holding a tuple that is this likely.
 NEW_ODDS = (0.02, 1.0)  # The bounds on the prior odds that a group which was read whole holds a new tuple.
 MAX_TEACHERS = 512  # groups of one picture that refine the known tuples, which bounds the memory on large maps
@@ -57,61 +58,58 @@ def unaudited(beliefs: TuplePosterior, coverage: Coverage) -> tuple[Bools, Bools
 
 
 def learn_from(beliefs: TuplePosterior, coverage: Coverage, fading: float, most: int, photos: bool) -> None:
-    """Add the new tuples that were read whole, refine the known ones from all evidence, and keep the laws' record."""
-    known, labels = beliefs.known, beliefs.likelihoods.argmax(-1)
-    counts = np.bincount(labels[coverage.read], minlength=len(known.label_counts))
+    """Add new tuples, refine the known ones from all evidence, and keep the record of exceptions and laws."""
+    known, whole = beliefs.known, coverage.settled.all(1)
+    counts = np.bincount(beliefs.likelihoods.argmax(-1)[coverage.read], minlength=len(known.label_counts))
     known.label_counts = fading * known.label_counts + counts
     known.weights = np.maximum(known.weights * fading, 0.01)
     seem_known, unread = unaudited(beliefs, coverage)
-    whole = coverage.settled.all(1)
     known.audited += int((seem_known & ~unread.any(1) | whole).sum())
-
     base = (known.label_counts + 1) * (beliefs.base > 0)
     base /= base.sum()
+
     teachers = np.where(coverage.covered, 0, np.ptp(beliefs.likelihoods[..., base > 0], axis=-1)).any(1)
-    before, founders = len(known), []
+    founders: list[int] = []
+    before = len(known)
     if not (photos and beliefs.tiled):
         founders = _found_tuples(beliefs, np.flatnonzero(whole), base, most)
     elif teachers.any():
         telling = np.flatnonzero(teachers)[np.argsort(coverage.read[teachers].sum(1), kind="stable")]
-        known.record = np.concatenate([known.record, beliefs.likelihoods[telling]])[-RECORD:]
+        known.record = np.concatenate([known.record, beliefs.likelihoods[telling]], dtype=np.float32)[-RECORD:]
         discover(known, base)
     teachers[founders] = False  # A group says nothing for the tuple that was copied from it.
     known.recent = np.concatenate([known.recent, beliefs.likelihoods[teachers & coverage.read.any(1)]])[-RECENT:]
     if len(known) > before:
-        known.audited = min(known.audited, 3 * len(known))  # After one surprise, more are likely.
-        known.confirmed = np.maximum(known.confirmed, 0)  # What looked like twins may have been the new tuples.
-        known.novelty = _novelty_afresh(known, base)
-        _reconsider_exceptions(known)
+        _reconsider(known, base)
     if not len(known):
         return
-    if beliefs.tiled or founders:
-        free = np.where(teachers[:, None, None], beliefs.free, beliefs.likelihoods)
-        beliefs = TuplePosterior(
-            known, beliefs.groups, base, beliefs.twins, free, beliefs.likelihoods, False, beliefs.max_exceptions
-        )
-        if len(known) == before + len(founders):  # Tiles that were fitted to these groups cannot be tested on them.
-            known.exceptions = beliefs.exceptions()
-        beliefs.assume(known.exceptions)
 
-    chances = beliefs.tuple_chances()
-    found = []
-    for group in np.flatnonzero(whole | (not beliefs.tiled)):
-        if whole[group] and (match := known.find(labels[group])) and not beliefs.tiled:
-            chances[group] = 0
-            chances[group][match] = 1
-        if chances[group].max() > NAMED:
-            found.append(divmod(int(chances[group].argmax()), chances.shape[-1]))
-    sighted = chances[teachers].sum((0, 2))
-    known.weights, known.sightings = known.weights + sighted, known.sightings + sighted
-    if known.family.turns and len(found) == len(beliefs.groups) <= MAX_GROUPS:
-        _keep_record(beliefs, found, coverage.settled)
-    discovered = known.scores[before + len(founders) :]  # They have learned from these groups already.
+    # Discovered tiles were fitted to these very groups, which can therefore neither test nor teach them.
+    discovered = known.scores[before + len(founders) :]
+    if beliefs.tiled or founders:
+        beliefs = beliefs.afresh(base, teachers)
+        known.exceptions = known.exceptions if len(discovered) else beliefs.exceptions()
+        beliefs.assume(known.exceptions)
+    _count_sightings(beliefs, coverage.settled, teachers)
     _refine(beliefs, np.flatnonzero(teachers)[:MAX_TEACHERS], coverage.covered)
     known.scores[before + len(founders) :] = discovered
     _split_twins(known, base, beliefs.twins)
     _prune(known, most)
+    drop_unsupported(known, base)
     known.learned_exceptions = known.exceptions
+
+
+def _count_sightings(beliefs: TuplePosterior, settled: Bools, teachers: Bools) -> None:
+    known, chances = beliefs.known, beliefs.tuple_chances()
+    if not beliefs.tiled:  # So few places say little against "never seen", but a whole match is a sighting.
+        for group in np.flatnonzero(settled.all(1)):
+            if match := known.find(beliefs.likelihoods[group].argmax(-1)):
+                chances[group] = 0
+                chances[group][match] = 1
+    sighted = chances[teachers].sum((0, 2))
+    known.weights, known.sightings = known.weights + sighted, known.sightings + sighted
+    if known.family.turns and len(chances) <= MAX_GROUPS and (chances.max((1, 2)) > NAMED).all():
+        _keep_record(beliefs, [divmod(int(each.argmax()), each.shape[1]) for each in chances], settled)
 
 
 def _found_tuples(beliefs: TuplePosterior, whole: Ints, base: Floats, most: int) -> list[int]:
@@ -136,11 +134,14 @@ def _found_tuples(beliefs: TuplePosterior, whole: Ints, base: Floats, most: int)
     return founders
 
 
-def _novelty_afresh(known: TupleSet, base: Floats) -> Floats:
-    """With new tuples the old belief about novelty is void, so the recent readings are weighed again."""
+def _reconsider(known: TupleSet, base: Floats) -> None:
+    """With new tuples, what was believed of the others is in doubt, and the recent readings are weighed again."""
+    known.audited = min(known.audited, 3 * len(known))  # After one surprise, more are likely.
+    known.confirmed = np.maximum(known.confirmed, 0)  # What looked like twins may have been the new tuples.
+    _reconsider_exceptions(known)
     known.novelty = NOVELTY_PRIOR
     replay = TuplePosterior(known, np.zeros(known.recent.shape[:2], int), base, 0, known.recent, laws=False)
-    return (1 - REPLAY_DOUBT) * replay.novelty + REPLAY_DOUBT * NOVELTY_PRIOR
+    known.novelty = (1 - REPLAY_DOUBT) * replay.novelty + REPLAY_DOUBT * NOVELTY_PRIOR
 
 
 def _refine(beliefs: TuplePosterior, groups: Ints, covered: Bools) -> None:
@@ -188,7 +189,7 @@ def _split_twins(known: TupleSet, base: Floats, twins: float) -> None:
 def _reconsider_exceptions(known: TupleSet) -> None:
     """A tuple that has only now been found may have passed for exceptions to the others."""
     if known.exceptions[0] < EXCEPTIONS_PRIOR[0]:
-        known.exceptions = 0.1 * known.exceptions + 0.9 * EXCEPTIONS_PRIOR
+        known.exceptions = KEPT * known.exceptions + (1 - KEPT) * EXCEPTIONS_PRIOR
 
 
 def _prune(known: TupleSet, most: int) -> None:

@@ -14,7 +14,7 @@ from pitwi.patterns.calibrated.file import dump_sets, load_sets
 from pitwi.patterns.calibrated.learning import Coverage, learn_from
 from pitwi.patterns.calibrated.posterior import RULED_OUT, TuplePosterior, locate
 from pitwi.patterns.calibrated.questions import next_audits, next_lesson
-from pitwi.patterns.calibrated.tuples import NOVELTY_PRIOR, TupleSet
+from pitwi.patterns.calibrated.tuples import NOVELTY, NOVELTY_PRIOR, TupleSet
 from pitwi.protocols import Claim, ClaimRisk, Finding, Library, Predictor, Variables
 from pitwi.settings import Settings
 from pitwi.task import Legend, Task
@@ -23,6 +23,7 @@ from pitwi.world import WorldModel
 SURE = 0.995  # A place is settled when its own evidence makes one label this likely.
 LOADED_DOUBT = 0.3  # How far a loaded library is doubted until it has fitted an episode.
 UNPROVEN = 16  # With this many tuples that never came again, lessons become rare.
+MOSTLY_NOVEL = 0.65  # On photographs they do so when this share of groups fits no tuple.
 RETRY_EVERY = 8  # episodes between lessons from then on
 SURVEY = 16  # slots of the first photograph that are read whole
 FALLIBLE = 0.012  # A reader that is mistaken more often than this on plain photographs is misled by odd ones,
@@ -244,7 +245,7 @@ class CalibratedPredictor(Predictor):
         looks = [
             next_audits(beliefs, self.coverage(world, beliefs), world.looks[beliefs.groups] == 0, self._settings.audits)
             for beliefs in self._families
-            if beliefs.tiled and not _unproven(beliefs.known)
+            if beliefs.tiled and not _unproven(beliefs)
         ]
         return np.concatenate([np.zeros(0, int), *looks])
 
@@ -261,7 +262,7 @@ class CalibratedPredictor(Predictor):
             # Where misreads or exceptions keep contradicting the tuples, lessons soon stop finding new ones.
             noisy = world.photos or known.exceptions[0] < RULED_OUT
             eager = not noisy or known.audited < (self._settings.audits + 1) * (len(known) + 1)
-            if _unproven(known):
+            if _unproven(beliefs):
                 count = min(count, self._library.episodes % RETRY_EVERY == 0)
             for _ in range(count):
                 if (group := next_lesson(beliefs, self.coverage(world, beliefs), eager)) is None:
@@ -269,7 +270,8 @@ class CalibratedPredictor(Predictor):
                 yield beliefs.groups[group]
 
 
-def _unproven(known: TupleSet) -> bool:
-    """Whether so much that was read whole never came again that this world seems to have no such patterns."""
-    unexplained = known.audited - known.sightings.sum()  # On photographs a single group founds no tuple.
-    return (known.sightings < 2).sum() >= UNPROVEN or unexplained >= SURVEY + UNPROVEN / 2
+def _unproven(beliefs: TuplePosterior) -> bool:
+    """Whether this world seems to have no such patterns: many tuples never came again, or few groups hold any."""
+    if len(beliefs.known.record) > SURVEY:  # On photographs a single group founds no tuple.
+        return beliefs.novelty @ NOVELTY > MOSTLY_NOVEL
+    return (beliefs.known.sightings < 2).sum() >= UNPROVEN

@@ -73,6 +73,13 @@ class TuplePosterior:
         if self.tiled and self.known.exceptions[0] > RULED_OUT and self._surprising[groups].any():
             self.assume(self.exceptions())
 
+    def afresh(self, base: Floats, testing: Bools) -> "TuplePosterior":
+        """The same evidence under the set as it is now, without its laws. Only the `testing` groups test it."""
+        free = np.where(testing[:, None, None], self.free, self.likelihoods)
+        return TuplePosterior(
+            self.known, self.groups, base, self.twins, free, self.likelihoods, False, self.max_exceptions
+        )
+
     def exceptions(self) -> Floats:
         """The belief over `EXCEPTIONS` after this episode's readings.
 
@@ -94,6 +101,7 @@ class TuplePosterior:
         emissions = self.emissions.copy()
         emissions[: self.never_seen] = self.known.emissions(self.base, self.twins, 0)
         by_place = (self.rows[..., None] / self.place_fits).transpose(2, 0, 1) @ emissions.transpose(1, 0, 2)
+        by_place *= self.base > 0
         return (by_place / by_place.sum(-1, keepdims=True)).transpose(1, 0, 2)
 
     def tuple_chances(self) -> Floats:

@@ -187,7 +187,7 @@ class _Test:
         self.operator.book(len(order), self.legend, batch)
         replies = self.log.read([tuple(order[first : first + batch]) for first in range(0, len(order), batch)])
         crops, answers = [self.crops[at][1] for at in order], [answer for reply in replies for answer in reply]
-        return self.operator.add_misreads(crops, answers, len(self.legend), self.rng)
+        return self.operator.add_misreads(crops, answers, self.legend, self.rng)
 
     def _trial(self, at: int, answer: Answer) -> _Trial:
         truth, crop = self.crops[at]

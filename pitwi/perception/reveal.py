@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, cached_property, partial
 from itertools import count, islice
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -20,7 +21,7 @@ from pitwi.perception.store import Store, digest
 from pitwi.perception.traits import ReaderTraits
 from pitwi.perception.trials import TrialLog, TrialRecord
 from pitwi.protocols import Crop, Reader, Variables
-from pitwi.settings import Settings
+from pitwi.settings import Settings, suggest
 from pitwi.storage import cache_folder
 from pitwi.task import Legend, Scene
 from pitwi.vlm.client import ModelClient
@@ -40,8 +41,10 @@ class Misreads(Settings):
 
     misread: float = Field(0.0, ge=0, le=1)
     """The share of readings replaced by a wrong label."""
-    repeat: bool = False
-    """The same crop in the same view is always misread alike, as by a real model."""
+    repeat: bool | Literal["always"] = False
+    """The same crop in the same view is always misread alike. With `always`, so it is in every view."""
+    among: tuple[str, ...] = ()
+    """The labels that are misread as one another. By default all are."""
 
 
 class RevealOperator:
@@ -52,7 +55,7 @@ class RevealOperator:
         self.batch = 1
         self.views: Sequence[int] = range(len(self.traits.views))
         """The view for a first look, a second look, and so on."""
-        self.deterministic = self.traits.deterministic and (misreads.repeat or not misreads.misread)
+        self.deterministic = self.traits.deterministic and bool(misreads.repeat or not misreads.misread)
         """Whether the same crop in the same view always gets the same answer."""
         self.trial_folder: Path | None = None
         """Where the legend test's calls are kept if the cache is off. Without it they last as long as this object."""
@@ -105,19 +108,22 @@ class RevealOperator:
             self.model.meter.add(price(min(batch, crops - first), legend.nominal_tokens, legend.asks))
 
     def add_misreads(
-        self, crops: Sequence[Crop], answers: list[Answer], labels: int, rng: np.random.Generator
+        self, crops: Sequence[Crop], answers: list[Answer], legend: Legend, rng: np.random.Generator
     ) -> list[Answer]:
         """Apply `Misreads`. Every answer becomes a plain label, or its form would tell which ones were left alone."""
         if not self._misreads.misread:
             return answers
+        if strange := [name for name in self._misreads.among if name not in legend.names]:
+            raise PitwiError(f"reader.among: unknown label {strange[0]!r}; {suggest(strange[0], list(legend.names))}")
+        among = sorted(set(map(legend.names.index, self._misreads.among or legend.names)))
         spoiled: list[Answer] = []
         for crop, answer in zip(crops, answers, strict=True):
             if self._misreads.repeat:
                 shown = zlib.crc32(crop.pixels.tobytes() + crop.fact.encode())
-                rng = np.random.default_rng([*self._seed, shown, crop.view])
+                rng = np.random.default_rng([*self._seed, shown, crop.view * (self._misreads.repeat != "always")])
             label = label_of(answer)
-            if label != UNKNOWN and labels > 1 and rng.random() < self._misreads.misread:
-                label = (label + int(rng.integers(1, labels))) % labels
+            if label in among and len(among) > 1 and rng.random() < self._misreads.misread:
+                label = among[(among.index(label) + int(rng.integers(1, len(among)))) % len(among)]
             spoiled.append(None if label == UNKNOWN else label)
         return spoiled
 
@@ -143,7 +149,7 @@ class RevealOperator:
             sheets = [crops[first : first + self.batch] for first in range(0, len(crops), self.batch)]
             self._ask(legend, sheets, replies.__setitem__)
             answers, reused = [answer for at in range(len(sheets)) for answer in replies[at]], [False] * len(crops)
-        return self.add_misreads(crops, answers, len(legend), rng), reused
+        return self.add_misreads(crops, answers, legend, rng), reused
 
     @cached_property
     def _store(self) -> Store | None:

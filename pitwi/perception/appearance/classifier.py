@@ -1,13 +1,13 @@
 """A classifier that learns labels from the features of settled cells, and is calibrated on its own past predictions."""
 
-from base64 import b64decode, b64encode
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
 
 from pitwi.arrays import Floats, Ints
 from pitwi.errors import PitwiError
+from pitwi.packing import pack, unpack
 from pitwi.settings import Settings
 from pitwi.task import Legend
 from pitwi.world import Appearance
@@ -75,10 +75,10 @@ class AppearanceClassifier:
         return max(wrong - 2 * wrong**0.5, 0) / max(len(surest), 1)
 
     def dump(self, legend: Legend) -> dict[str, Any]:
-        """JSON values. Arrays are little-endian float32 in Base64, and the scatter is its upper triangle."""
+        """JSON values. Of the scatter, only the upper triangle is kept."""
         arrays = {"means": self.means, "scatter": self.scatter[np.triu_indices_from(self.scatter)]}
         arrays |= {"scores": self.scores, "outcomes": self.outcomes}
-        packed = {name: b64encode(array.astype("<f4").tobytes()).decode() for name, array in arrays.items()}
+        packed = {name: pack(array) for name, array in arrays.items()}
         samples = dict(zip(legend.names, self.counts.tolist(), strict=True))
         return {"samples": samples, "features": len(self.scatter), **packed}
 
@@ -90,12 +90,14 @@ class AppearanceClassifier:
         try:
             order = np.array([legend.names.index(name) for name in stored.samples], int)
             self.counts[order] = list(stored.samples.values())
-            self.means[order] = _unpack(stored.means).reshape(len(order), stored.features)
+            self.means[order] = unpack(stored.means).reshape(len(order), stored.features)
             upper = np.triu_indices_from(self.scatter)
-            self.scatter[upper] = self.scatter[upper[::-1]] = _unpack(stored.scatter)
-            self.outcomes = order[_unpack(stored.outcomes).astype(int)]
+            self.scatter[upper] = self.scatter[upper[::-1]] = unpack(stored.scatter)
+            self.outcomes = order[unpack(stored.outcomes).astype(int)]
+            if not self.counts[self.outcomes].all() or (self.scatter.diagonal() < 0).any():
+                raise ValueError("the arrays contradict each other")
             self.scores = np.full((len(self.outcomes), len(legend)), -MAX_LEAD, np.float32)
-            self.scores[:, order] = _unpack(stored.scores).reshape(len(self.outcomes), len(order))
+            self.scores[:, order] = unpack(stored.scores).reshape(len(self.outcomes), len(order))
         except (ValueError, IndexError):
             raise PitwiError(f"{key}: its arrays are damaged; remove the key to learn appearance afresh") from None
         return self
@@ -139,19 +141,12 @@ class AppearanceClassifier:
 
 
 class _Stored(Settings):
-    samples: dict[str, float]
+    samples: dict[str, Annotated[float, Field(ge=0, le=2 * MAX_SAMPLES)]]
     features: int = Field(ge=1, le=MAX_FEATURES)
     means: str
     scatter: str
     scores: str
     outcomes: str
-
-
-def _unpack(text: str) -> Floats:
-    numbers = np.frombuffer(b64decode(text, validate=True), "<f4")
-    if not np.isfinite(numbers).all():
-        raise ValueError("a number is not finite")
-    return numbers
 
 
 def _softmax(logits: Floats) -> Floats:
