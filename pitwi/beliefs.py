@@ -11,6 +11,7 @@ from pitwi.world import WorldModel
 
 CELLS_PER_LOOK = 1024  # On larger maps each round of planning is followed by several looks, so time stays linear.
 OBJECT_SHARE = 0.1  # of the accepted risk, for each object that is searched for: the rest is left for the plan
+FAINT = 0.05  # Below this share of an even chance, a predictor only says that it does not expect the object at all.
 MAX_LOG_ODDS = 200.0  # keeps sums of odds finite
 
 
@@ -151,7 +152,7 @@ class Beliefs:
         unread = order[world.revealed[order] == UNKNOWN]
         if len(fresh := unread[self.group_looks(unread) == 0]):
             if self.strategy.informed:
-                chances = self.predictor.probabilities(world, fresh) @ wanted + 1e-9
+                chances = np.maximum(self.predictor.probabilities(world, fresh) @ wanted, FAINT / len(self.task))
                 if world.appearance is not None:
                     chances *= self._odds(fresh, wanted)
                 fresh = fresh[np.argsort(-chances / self.group_sizes[world.groups[fresh]], kind="stable")]
