@@ -81,7 +81,7 @@ def _generated(rng: np.random.Generator, stride: int) -> tuple:
     from maze_dataset.generation import LatticeMazeGenerators as Generators
 
     random.seed(seed := int(rng.integers(2**31)))
-    np.random.seed(seed)  # noqa: NPY002  (maze-dataset draws from the global generators)
+    np.random.seed(seed)  # maze-dataset draws from the global generators.
     side = int(rng.integers(3, 21))
     generate = [Generators.gen_dfs, Generators.gen_wilson, partial(Generators.gen_dfs_percolation, p=0.1)]
     lattice = generate[rng.integers(3)](np.array([side, side]))

@@ -10,6 +10,7 @@ from pitwi.beliefs import Beliefs
 from pitwi.domain import Hints
 from pitwi.envs.tilemap.domain import TileWorld
 from pitwi.errors import PitwiError
+from pitwi.geometry import Geometry
 from pitwi.protocols import Strategy
 from pitwi.task import Label, Legend, Scene, Task
 from pitwi.verifier import ClaimPlanner, Proposal
@@ -27,6 +28,7 @@ class Maze(TileWorld):
             Label("wall", (wall,), "the walls' colour, all over or as a solid line"),
         )
         super().__init__("maze", Legend(labels, subject="a small piece of a maze"), [0], start=None, goal=None)
+        self.geometry = Geometry(grid=False)  # Mazes are drawn at random, so one tells nothing about the next.
 
     def frame(self, pictures: Sequence[Pixels], hints: Hints) -> Scene:
         from pitwi.envs.maze.framing import frame_maze

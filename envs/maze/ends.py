@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pitwi.arrays import Bools, Pixels
+from pitwi.arrays import Bools, Floats, Ints, Pixels
 from pitwi.envs.maze.layout import MAX_MARKS, Layout, count_links
 from pitwi.envs.maze.reading import TINTED
 from pitwi.errors import PitwiError
@@ -15,6 +15,7 @@ Place = tuple[int, int]
 
 GREEN, PLAIN, RED = range(3)  # in the order in which ends are taken
 HUES = {GREEN: (70, 170), RED: (-25, 20)}  # degrees
+SAME_HUE = 35  # degrees
 NEAR_GAP = 1.6  # cells from a gap within which an arrow or a dot belongs to it
 
 
@@ -50,6 +51,33 @@ def trail(layout: Layout, start: Place, goal: Place) -> Bools:
     return line & bool(line[goal] and links == line.sum() - 1 and links > 3)
 
 
+def doors(picture: Pixels, layout: Layout, ends: list[Place]) -> list[Place]:
+    """The openings beside a mark whose colour is their own, and not an end's that reaches into them."""
+    places = np.argwhere(layout.beside_marks & layout.floor & (layout.tint >= 2 * TINTED))[: 4 * MAX_MARKS].tolist()
+    hues = {end: _hue(picture, layout, end) for end in ends}
+    return [
+        (row, column)
+        for row, column in places
+        if not any(
+            max(abs(row - end[0]), abs(column - end[1])) <= layout.stride
+            and np.cos(np.radians(_hue(picture, layout, (row, column)) - hue)) > np.cos(np.radians(SAME_HUE))
+            for end, hue in hues.items()
+        )
+    ]
+
+
+def _hue(picture: Pixels, layout: Layout, place: Place) -> float:
+    """The hue of the most tinted pixel in a variable's box, in degrees."""
+    (tops, height), (lefts, width) = layout.windows[place[0] % layout.stride, place[1] % layout.stride]
+    crop = picture[tops[place[0] // layout.stride] :, lefts[place[1] // layout.stride] :][:height, :width]
+    return float(_hues(crop.reshape(-1, 3)[[layout.reader.palette.measure(crop)[1].argmax()]])[0])
+
+
+def _hues(pixels: Pixels) -> Floats:
+    """(pixels,): degrees from -90 to 270, so that red is in one piece."""
+    return (cv2.cvtColor(pixels[None], cv2.COLOR_RGB2HSV)[0, :, 0] * 2.0 + 90) % 360 - 90
+
+
 def _candidates(picture: Pixels, layout: Layout) -> tuple[list[End], str]:
     """The places that may be ends, and what was seen, in words."""
     places = np.argwhere(layout.marks)
@@ -73,7 +101,7 @@ def _candidates(picture: Pixels, layout: Layout) -> tuple[list[End], str]:
     return list((ends | {mark.place: mark for mark in marks}).values()), seen
 
 
-def _green_or_red(picture: Pixels, layout: Layout, places: np.ndarray) -> Bools:
+def _green_or_red(picture: Pixels, layout: Layout, places: Ints) -> Bools:
     middles = picture[layout.rows.centres[places[:, 0]].astype(int), layout.columns.centres[places[:, 1]].astype(int)]
     return _colours(middles) != PLAIN
 
@@ -92,8 +120,7 @@ def _colour(picture: Pixels, layout: Layout, place: list[int], reach: float) -> 
     return int(np.bincount(_colours(drawn)).argmax())
 
 
-def _colours(pixels: Pixels) -> np.ndarray:
+def _colours(pixels: Pixels) -> Ints:
     """(pixels,): `GREEN`, `RED` or `PLAIN`."""
-    hue = (cv2.cvtColor(pixels[None], cv2.COLOR_RGB2HSV)[0, :, 0] * 2.0 + 90) % 360 - 90
-    vivid = np.ptp(pixels, axis=1) >= TINTED
+    hue, vivid = _hues(pixels), np.ptp(pixels, axis=1) >= TINTED
     return np.select([vivid & (low <= hue) & (hue <= high) for low, high in HUES.values()], list(HUES), PLAIN)

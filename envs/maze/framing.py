@@ -1,14 +1,14 @@
 """Turn a picture of a maze into a scene."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Pixels
+from pitwi.arrays import UNKNOWN, Ints, Pixels
 from pitwi.domain import Hints
-from pitwi.envs.maze.ends import Place, find_ends, trail
+from pitwi.envs.maze.ends import Place, doors, find_ends, trail
 from pitwi.envs.maze.lattice import MAX_VARIABLES
 from pitwi.envs.maze.layout import Layout
 from pitwi.envs.maze.reading import FLOOR, WALL
@@ -61,18 +61,37 @@ def _scene(picture: Pixels, photo: Photo | None, layout: Layout, legend: Legend,
     told = _told(task, layout, hints.start, "start"), _told(task, layout, hints.goal, "goal")
     start, goal = find_ends(picture, layout, *told)
     given = layout.given()
-    given[start] = given[goal] = FLOOR
+    first, last = start, goal
     with suppress(PitwiError):  # The picture's own ends can be walked on, even where the user has named others.
         first, last = find_ends(picture, layout, None, None) if any(told) else (start, goal)
-        given[trail(layout, first, last)] = given[first] = given[last] = FLOOR
-    settled = np.flatnonzero(given != UNKNOWN)
+    for door in doors(picture, layout, [start, goal, first, last]):
+        given[door] = UNKNOWN
+    given[trail(layout, first, last)] = given[first] = given[last] = given[start] = given[goal] = FLOOR
     task = replace(
         task,
         start=start[0] * columns + start[1],
         goal=goal[0] * columns + goal[1],
-        given=dict(zip(settled.tolist(), given.flat[settled].tolist(), strict=True)),
+        given=_Given(given.ravel()),
     )
     return Scene(picture, task, photo, layout.lookalikes(given))
+
+
+class _Given(Mapping[int, int]):
+    """The known labels of an array, by variable. A dict of them would take 50 MB in the largest mazes."""
+
+    def __init__(self, labels: Ints) -> None:
+        self._labels, self._known = labels, np.flatnonzero(labels != UNKNOWN)
+
+    def __getitem__(self, variable: int) -> int:
+        if not 0 <= variable < len(self._labels) or (label := self._labels.item(variable)) == UNKNOWN:
+            raise KeyError(variable)
+        return int(label)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._known.tolist())
+
+    def __len__(self) -> int:
+        return len(self._known)
 
 
 def _told(task: Task, layout: Layout, cell: tuple[int, int] | None, what: str) -> Place | None:

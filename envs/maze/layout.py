@@ -1,9 +1,7 @@
 """Lay a lattice over a picture, and find how well it explains what is there."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 
 import cv2
 import numpy as np
@@ -12,9 +10,8 @@ from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, Pixels
 from pitwi.envs.maze.lattice import Axis
 from pitwi.envs.maze.palette import Palette
 from pitwi.envs.maze.reading import FLOOR, TINTED, WALL, Reader, measure
+from pitwi.envs.maze.windows import Windows, corner_inks, cut, place_windows, walls_around
 
-MIDDLE = 0.62  # share of a room's side that is read, which keeps clear of blurred walls
-LINE_LENGTH = 0.75  # share of a thin wall's length that is read
 HALO = 0.6  # JPEG spreads a mark's colour: a neighbour with under this share of its tint has none of its own.
 MAX_GAPS = 6  # openings in the border, beyond which it is no border
 MIN_CONNECTED = 0.6  # share of the floor in its two largest parts; an unsolvable maze has two
@@ -23,9 +20,6 @@ MAX_MARKS = 64  # marks that are looked at one by one
 MAX_FILLED = 0.1  # share of the rooms between thin walls that may be solid; with more, the walls are blocks
 MAX_STRAY = 0.04  # share of the picture's edges that may be missing from the rebuilt one
 SCAN_LINES = 60  # rows, and columns, of rooms along which edges are compared
-
-Windows = tuple[Ints, int]
-"""Along one axis: where each box begins, and the size of all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,11 +171,11 @@ class Layout:
 
 def lay(ink: Pixels, tint: Pixels, palette: Palette, rows: Axis, columns: Axis, threshold: float) -> Layout:
     """Measure every variable of a lattice. A thin wall has more ink than `threshold`, from 0 to 1."""
-    windows, lines = _windows(rows, columns, ink.shape)
+    windows, lines = place_windows(rows, columns, ink.shape)
     found = {}
     for place, (down, across) in windows.items():
         crosses = lines.get((down[1], across[1]))
-        found[place] = measure(_cut(ink, down, across), _cut(tint, down, across), crosses), crosses
+        found[place] = measure(cut(ink, down, across), cut(tint, down, across), crosses), crosses
     reader = Reader(palette, lines)
     if lines:
         inks = np.concatenate([found[place][0].ink.ravel() for place in ((0, 1), (1, 0))])
@@ -193,7 +187,7 @@ def lay(ink: Pixels, tint: Pixels, palette: Palette, rows: Axis, columns: Axis, 
     for (row, column), (measures, crosses) in found.items():
         part = np.s_[row::stride, column::stride]
         labels[part], tints[part], leans[part] = reader.labels(measures, crosses), measures.tint, measures.ink > 0.5
-    corners = _corners(ink, rows, columns)
+    corners = corner_inks(ink, rows, columns)
     if lines:
         labels[::2, ::2], tints[::2, ::2] = WALL, 0
     # A mark in the walls' colour may fill the middle of a room.
@@ -201,7 +195,7 @@ def lay(ink: Pixels, tint: Pixels, palette: Palette, rows: Axis, columns: Axis, 
     labels[rooms][((labels == WALL) & ((corners < 128).sum(0) >= 3))[rooms]] = UNKNOWN
     marked = np.argwhere(labels[1::2, 1::2] == UNKNOWN) * 2 + 1
     for row, column in marked.tolist() if lines and len(marked) <= MAX_MARKS else ():
-        for place, has_wall in _walls_around(ink, rows, columns, row, column, sum(reader.line_inks) / 2):
+        for place, has_wall in walls_around(ink, rows, columns, row, column, sum(reader.line_inks) / 2):
             leans[place] = has_wall
             labels[place] = labels[place] if labels[place] == has_wall else UNKNOWN
     return Layout(rows, columns, reader, windows, labels, tints, leans, corners.min(0) > 200)
@@ -210,76 +204,6 @@ def lay(ink: Pixels, tint: Pixels, palette: Palette, rows: Axis, columns: Axis, 
 def count_links(places: Bools) -> int:
     """The pairs of places that lie side by side."""
     return int((places[1:] & places[:-1]).sum() + (places[:, 1:] & places[:, :-1]).sum())
-
-
-def _windows(
-    rows: Axis, columns: Axis, shape: tuple[int, ...]
-) -> tuple[dict[tuple[int, int], tuple[Windows, Windows]], dict[tuple[int, int], int]]:
-    """The boxes for `Layout.windows`, and the shapes for `Reader.lines`."""
-    axes = list(zip((rows, columns), shape, strict=True))
-    if not rows.wall:
-        down, across = (_around(axis.centres, MIDDLE * axis.room, length) for axis, length in axes)
-        return {(0, 0): (down, across)}, {}
-    rooms = [_around(axis.centres[1::2], MIDDLE * axis.room, length) for axis, length in axes]
-    along = [_around(axis.centres[1::2], min(LINE_LENGTH * axis.room, axis.room - 2), length) for axis, length in axes]
-    # The reader knows a crop's kind by its shape alone.
-    for more in product(range(3), repeat=2):
-        walls = [_across_walls(axis, length, extra) for (axis, length), extra in zip(axes, more, strict=True)]
-        lines = {(walls[0][1], along[1][1]): 1, (along[0][1], walls[1][1]): 3}
-        if len({*lines, (rooms[0][1], rooms[1][1])}) == 3:
-            break
-    kinds = {(0, 0): (walls[0], walls[1]), (0, 1): (walls[0], along[1]), (1, 0): (along[0], walls[1])}
-    return kinds | {(1, 1): (rooms[0], rooms[1])}, lines
-
-
-def _around(centres: Floats, size: float, length: int) -> Windows:
-    pixels = min(max(int(size + 0.3), 1), length)
-    return np.rint(centres - pixels / 2).astype(int).clip(0, length - pixels), pixels
-
-
-def _across_walls(axis: Axis, length: int, extra: int) -> Windows:
-    """Boxes that hold a thin wall even if it is a little off. Those on the border keep out of the margin."""
-    slack = min(0.25 * axis.room, max(1.5, 0.06 * axis.room))
-    starts, size = _around(axis.centres[::2], axis.wall + 2 * slack + extra, length)
-    first, last = axis.inside
-    starts[[0, -1]] = np.clip([first - int(axis.wall), last + int(axis.wall) - size], 0, length - size)
-    return starts, size
-
-
-def _cut(picture: Pixels, down: Windows, across: Windows) -> Pixels:
-    """(rows, height, columns, width): the pixels of some boxes."""
-    (tops, height), (lefts, width) = down, across
-    strips = picture.take((tops[:, None] + np.arange(height)).ravel(), 0)
-    return strips.take((lefts[:, None] + np.arange(width)).ravel(), 1).reshape(len(tops), height, len(lefts), width)
-
-
-def _walls_around(
-    ink: Pixels, rows: Axis, columns: Axis, row: int, column: int, threshold: float
-) -> Iterator[tuple[tuple[int, int], bool]]:
-    """Yield the places beside a marked room, and whether each has a thin wall, looking only beyond the room."""
-    for side in (-1, 1):
-        for picture, crossed, along, at, beside in (
-            (ink, rows, columns, row, column),
-            (ink.T, columns, rows, column, row),
-        ):
-            middle, reach = crossed.centres[at + side], crossed.wall / 2
-            near, far = sorted([middle - side * max(reach - 0.5, 0.5), middle + side * max(reach, 0.5)])
-            (first,), length = _around(along.centres[[beside]], MIDDLE * along.room, picture.shape[1])
-            strip = picture[max(round(near), 0) : max(round(far), round(near) + 1), first : first + length]
-            has_wall = bool(strip.size and strip.max(0).mean() > 255 * threshold * 0.8)
-            yield (at + side, beside) if picture is ink else (beside, at + side), has_wall
-
-
-def _corners(ink: Pixels, rows: Axis, columns: Axis) -> Pixels:
-    """(4, rows, columns): the ink in the corners of each room."""
-    down, across = (
-        [
-            _around(axis.centres + side * np.clip(axis.room / 2 - 1.3, 0, 0.44 * axis.room), 1, length)
-            for side in (-1, 1)
-        ]
-        for axis, length in zip((rows, columns), ink.shape, strict=True)
-    )
-    return np.stack([_cut(ink, *place)[:, 0, :, 0] for place in product(down, across)])
 
 
 def _stray_edges(walls: Bools, labels: Ints, rows: Axis, columns: Axis) -> Ints:

@@ -41,7 +41,9 @@ def draw_result(result: Result, domain: Domain) -> Image.Image:
         for outline in np.rint(corners[:, [0, 1, 2, 3, 0, 1]]).reshape(-1, 12).tolist():
             pen.line(outline, colour, width, joint="curve")
     walk = boxes[domain.trace(world, result.plan)] if result.plan else boxes[:0]
-    _draw_walk(pen, _moved((walk[:, :2] + walk[:, 2:]) / 2, transform), cell)
+    points = _moved((walk[:, :2] + walk[:, 2:]) / 2, transform)
+    # A box may be only the middle of its cell, so a step's length says better how wide the line can be.
+    _draw_walk(pen, points, max(cell, float(np.hypot(*(points[1] - points[0]))) if len(points) > 1 else 0))
     return drawn
 
 

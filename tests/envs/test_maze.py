@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
+from fakes import FakeServer
 from maze_pictures import Maze, carve, draw, jpeg, photograph, saved
 from maze_styles import plotted, shown
 from PIL import Image, ImageDraw, ImageOps
@@ -89,7 +92,7 @@ def test_a_blocked_maze_has_no_plan_and_check_names_the_wall(agent, maze):
     assert (report.legal, report.first_illegal_step) == (False, 5)
 
 
-@pytest.mark.parametrize("along", [9, 10])
+@pytest.mark.parametrize("along", [1, 9, 10])
 def test_something_unknown_on_the_way_is_named(agent, maze, along):
     place = walk(maze, agent.solve(picture(maze)).plan)[along]
     result = agent.solve(picture(maze, marks={maze.start: GREEN, maze.goal: RED, place: BLUE}))
@@ -156,3 +159,21 @@ def test_the_shared_mazes_are_solved(agent, outside_data):
     for file in files:
         assert agent.solve(file).plan == file.with_suffix(".txt").read_text().strip().split(", "), file.name
     assert len(agent.solve(outside_data.parent / "faults/thin_walls.png").plan) == 24
+
+
+def test_a_model_reads_the_walls(maze):
+    def look(request):
+        """Say `wall` for a crop that has any black."""
+        return "wall" if request.images[-1].max(-1).min() < 30 else "floor"
+
+    with FakeServer(look) as server:
+        result = Agent("maze", reader="vlm", model=server.settings(), batch=1).solve(picture(maze))
+    assert maze.is_solved_by(result.plan)
+    assert result.costs.perception.paid_calls > 0
+
+
+def test_cells_in_doubt_are_marked(agent, maze):
+    result = replace(agent.solve(picture(maze, 4, 44)), doubtful=[20])
+    left, top, right, bottom = result.scene.task.boxes[20]
+    rows, columns = np.nonzero((np.asarray(draw_result(result, agent.domain)) == (0, 0xC8, 0xFF)).all(-1))
+    assert [columns.min(), rows.min(), columns.max(), rows.max()] == pytest.approx([left, top, right, bottom], abs=2)
