@@ -36,10 +36,10 @@ def find_face(photo: Pixels) -> tuple[Pixels, int | None]:
         if within.sum() >= MIN_STICKERS and np.ptp(window[within], axis=0).min() == 2:
             transform = cv2.findHomography((window[within] + 0.5) * FACE / 3 - 0.5, centres[within])[0]
             if transform is not None:
-                return warp(small, transform, [FACE, FACE]), count
+                return warp(small, np.asarray(transform, float), [FACE, FACE]), count
     faces = []
     for view in _squares(small):
-        faces.append(np.asarray(cv2.resize(view, (FACE, FACE), interpolation=cv2.INTER_AREA)))
+        faces.append(np.asarray(cv2.resize(view, (FACE, FACE), interpolation=cv2.INTER_AREA), np.uint8))
         if stray_share(faces[-1], 3) < PLAIN:
             break
     return min(faces, key=lambda face: stray_share(face, 3)), count
@@ -62,7 +62,7 @@ def split_stickers(face: Pixels) -> int:
 def _middles(face: Pixels, count: int, pitch: int = 20) -> Pixels:
     """(count, pixels, count, pixels, 3): the parts of a face's stickers that are read."""
     inner = slice(round(INSET * pitch), pitch - round(INSET * pitch))
-    scaled = np.asarray(cv2.resize(face, (count * pitch,) * 2, interpolation=cv2.INTER_AREA))
+    scaled = np.asarray(cv2.resize(face, (count * pitch,) * 2, interpolation=cv2.INTER_AREA), np.uint8)
     return scaled.reshape(count, pitch, count, pitch, 3)[:, inner, :, inner]
 
 

@@ -1,5 +1,6 @@
 """Find where a maze starts and ends."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -51,19 +52,17 @@ def trail(layout: Layout, start: Place, goal: Place) -> Bools:
     return line & bool(line[goal] and links == line.sum() - 1 and links > 3)
 
 
-def doors(picture: Pixels, layout: Layout, ends: list[Place]) -> list[Place]:
-    """The openings beside a mark whose colour is their own, and not an end's that reaches into them."""
-    places = np.argwhere(layout.beside_marks & layout.floor & (layout.tint >= 2 * TINTED))[: 4 * MAX_MARKS].tolist()
-    hues = {end: _hue(picture, layout, end) for end in ends}
-    return [
-        (row, column)
-        for row, column in places
-        if not any(
-            max(abs(row - end[0]), abs(column - end[1])) <= layout.stride
-            and np.cos(np.radians(_hue(picture, layout, (row, column)) - hue)) > np.cos(np.radians(SAME_HUE))
-            for end, hue in hues.items()
+def doors(picture: Pixels, layout: Layout) -> Iterator[Place]:
+    """Yield the openings beside a mark whose colour is their own, and not the mark's that reaches into them."""
+    tinted = layout.beside_marks & layout.floor & (layout.tint >= 2 * TINTED)
+    for row, column in np.argwhere(tinted)[: 4 * MAX_MARKS].tolist():
+        top, left = max(row - 1, 0), max(column - 1, 0)
+        marks = np.argwhere(layout.marks[top : row + 2, left : column + 2]) + np.array([top, left])
+        turns = np.array([_hue(picture, layout, mark) for mark in marks.tolist()]) - _hue(
+            picture, layout, (row, column)
         )
-    ]
+        if (np.abs((turns + 180) % 360 - 180) > SAME_HUE).all():
+            yield row, column
 
 
 def _hue(picture: Pixels, layout: Layout, place: Place) -> float:

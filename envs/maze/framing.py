@@ -64,7 +64,7 @@ def _scene(picture: Pixels, photo: Photo | None, layout: Layout, legend: Legend,
     first, last = start, goal
     with suppress(PitwiError):  # The picture's own ends can be walked on, even where the user has named others.
         first, last = find_ends(picture, layout, None, None) if any(told) else (start, goal)
-    for door in doors(picture, layout, [start, goal, first, last]):
+    for door in doors(picture, layout):
         given[door] = UNKNOWN
     given[trail(layout, first, last)] = given[first] = given[last] = given[start] = given[goal] = FLOOR
     task = replace(

@@ -6,7 +6,7 @@ from itertools import combinations, islice
 import cv2
 import numpy as np
 
-from pitwi.arrays import Bools, Floats, Ints, Pixels
+from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, Pixels
 from pitwi.envs.maze.lattice import FINENESS, Axis, lattices
 from pitwi.envs.maze.layout import MAX_GAPS, Layout, lay
 from pitwi.envs.maze.palette import Palette, colour_pairs, wall_ink
@@ -48,7 +48,8 @@ def find_maze(picture: Pixels, grid: tuple[int, int] | None, photographed: bool)
                 for (palette, ink), own, other in zip(inks.items(), pieces, pieces[::-1], strict=True)
                 for layout in _layouts(ink, tint, palette, threshold, own, other, grid)
             ]
-            if found := [layout for layout in found if layout.bordered or not photographed]:
+            # Without a border, an open ring may be a margin, or a border whose colours are taken the wrong way round.
+            if found := [one for one in found if one.bordered or not (photographed or (one.ring == FLOOR).all())]:
                 layout = _choose(found)
                 best = best if best and best.merit >= layout.merit else layout
                 if layout.is_clean:
@@ -139,7 +140,10 @@ def _gives_way(outer: Layout, inner: Layout) -> bool:
         return False
     ring = outer.ring
     if _clearance(outer, inner).min() >= 0.3 and min((ring == WALL).sum(), (ring != WALL).sum()) <= MAX_GAPS:
-        return inner.merit >= outer.merit or (inner.merit[0] and bool((ring == FLOOR).all()))
+        as_good = inner.merit == outer.merit and inner.gaps.sum() <= 2
+        return bool(as_good or inner.merit > outer.merit or (inner.merit[0] and (ring == FLOOR).all()))
+    if outer.bordered and outer.merit[0] and (outer.tint[outer.labels == UNKNOWN] >= TINTED).all():
+        return False  # All of it is explained, and coloured marks have only cut its floor into pieces.
     return inner.merit > outer.merit and inner.merit[1] and _area(inner) > _area(outer) / 4
 
 

@@ -40,7 +40,7 @@ def straighten(picture: Pixels, margin: float = 0.2, even_light: bool = True) ->
         size *= min(MAX_SIDE / size.max(), 1)
         border = margin * size.max()
         upright = (UNIT_SQUARE * size + border - 0.5).astype(np.float32)
-        transform = cv2.getPerspectiveTransform(upright, corners.astype(np.float32))
+        transform = np.asarray(cv2.getPerspectiveTransform(upright, corners.astype(np.float32)), float)
         view = warp(picture, transform, np.rint(size + 2 * border).astype(int).tolist())
         yield _evenly_lit(view, size.max()) if even_light else view, Photo(picture, transform)
 
