@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -23,6 +23,8 @@ REMEMBERED = 16_000_000  # bytes of crops whose answers are kept, for each legen
 
 class LegendReader(Settings):
     """Picks the nearest example sprite, and gives no answer when none fits or two labels fit alike."""
+
+    exact: ClassVar[bool] = True
 
     tolerance: float = Field(24.0, gt=0)
     """The largest difference from an example, as a root mean square in grey levels of 255."""
