@@ -1,10 +1,11 @@
-"""How often the grid of a random screenshot is found: the figures of docs/pictures.md."""
+"""How often the grid and the plan of a random screenshot are right: the figures of docs/pictures.md."""
 
 import sys
 import tempfile
+from argparse import ArgumentParser
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -16,43 +17,77 @@ import screenshots as shots
 from pitwi import Agent, PitwiError
 from pitwi.envs.tilemap.framing import frame_grid
 
+SHAPES = ((3, 3), (4, 5), (6, 6), (8, 12), (16, 16), (21, 15), (30, 40))
+MARGINS = ((255, 255, 255), (0, 0, 0), (128, 128, 128), (30, 30, 60))
 
-def screenshot(seed: int) -> tuple[list[str], dict[str, np.ndarray], Image.Image]:
-    rng = np.random.default_rng(seed)
+
+class Screenshot(NamedTuple):
+    rows: list[str]
+    """The map. A `?` is a sprite that the legend lacks."""
+    sprites: dict[str, np.ndarray]
+    image: Image.Image
+    recipe: str
+
+
+def screenshot(seed: int) -> Screenshot:
+    rng, chosen = np.random.default_rng(seed), []
 
     def any_of(*options: Any) -> Any:
-        return options[rng.integers(len(options))]
+        chosen.append(options[rng.integers(len(options))])
+        return chosen[-1]
 
-    drawn = shots.sprites(any_of(*shots.STYLES), any_of(16, 24, 32, 40))
-    shape = any_of((3, 3), (4, 5), (6, 6), (8, 12), (16, 16), (21, 15), (30, 40))
+    drawn, shape = shots.sprites(any_of(*shots.STYLES), any_of(16, 24, 32, 40)), any_of(*SHAPES)
     rows = shots.random_map(shape, seed, any_of(0.1, 0.28), ring=min(shape) > 4 and rng.random() < 0.3)
-    image = shots.draw(rows, drawn, any_of(0, 0, 1, 2), any_of(True, False))
-    image = shots.scaled(image, any_of(1, rng.uniform(0.6, 2)), any_of(0, 1, 2, 3))
+    odd = {}
+    if rng.random() < 0.15:
+        cells = np.array(list(map(list, rows)))
+        cells.flat[rng.choice(np.flatnonzero(cells == "."))] = "?"
+        rows, odd = list(map("".join, cells)), {"?": shots.altered(drawn["."], any_of(*shots.ALTERATIONS))}
+    image = shots.draw(rows, drawn | odd, any_of(0, 0, 1, 2), any_of(True, False))
+    image = shots.scaled(image, any_of(1, round(rng.uniform(0.6, 2), 3)), any_of(0, 1, 2, 3))
     if rng.random() < 0.6:
-        colour = any_of((255, 255, 255), (0, 0, 0), (128, 128, 128), (30, 30, 60))
-        image = shots.framed(image, rng.integers(0, 120, 4).tolist(), colour, title=rng.random() < 0.2)
-    return rows, drawn, shots.jpeg(image) if rng.random() < 0.4 else image
+        image = shots.framed(image, rng.integers(0, 120, 4).tolist(), any_of(*MARGINS), title=rng.random() < 0.2)
+    if quality := any_of(None, None, None, 70, 85):
+        image = shots.jpeg(image, quality)
+    return Screenshot(rows, drawn, image, " ".join(map(str, chosen)))
 
 
-def grids(folder: Path, count: int = 200) -> None:
-    plans: Counter[str] = Counter()
-    shapes: Counter[str] = Counter()
-    for seed in range(5000, 5000 + count):
-        rows, drawn, image = screenshot(seed)
-        try:
-            result = Agent(shots.write_domain(folder, drawn), learn=False).solve(image)
-            right = shots.is_best(rows, result.plan)
-            plans["unreadable" if result.status == "unreadable" else "right" if right else "wrong"] += 1
-        except PitwiError:
-            plans["asked for --grid"] += 1
-        try:
-            shape = frame_grid(np.asarray(image), shots.legend_of(drawn, examples=False), None).task.shape
-            shapes["right" if shape == (len(rows), len(rows[0])) else "wrong"] += 1
-        except PitwiError:
-            shapes["asked for --grid"] += 1
-    print(f"plans, with examples: {dict(plans)}\ngrid sizes, with descriptions alone: {dict(shapes)}")
+def with_examples(shot: Screenshot, folder: Path) -> str:
+    try:
+        result = Agent(shots.write_domain(folder, shot.sprites), learn=False).solve(shot.image)
+    except PitwiError:
+        return "asked for --grid"
+    if result.scene.task.shape != (len(shot.rows), len(shot.rows[0])):
+        return "wrong grid"
+    if result.status not in ("solved", "no_plan"):
+        return "named the unknown sprite" if "?" in "".join(shot.rows) else "unreadable cell"
+    return "right" if shots.is_best(shot.rows, result.plan, "#?") else "wrong plan"
+
+
+def with_descriptions(shot: Screenshot) -> str:
+    try:
+        task = frame_grid(np.asarray(shot.image), shots.legend_of(shot.sprites, examples=False), None).task
+    except PitwiError:
+        return "asked for --grid"
+    return "right" if task.shape == (len(shot.rows), len(shot.rows[0])) else "wrong grid"
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=2000)
+    parser.add_argument("--first", type=int, default=10_000, help="the first seed; those below 10,000 were tuned on")
+    flags = parser.parse_args()
+    counts: dict[str, Counter[str]] = {"examples": Counter(), "descriptions": Counter()}
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in range(flags.first, flags.first + flags.count):
+            shot = screenshot(seed)
+            for kind, outcome in zip(counts, (with_examples(shot, Path(folder)), with_descriptions(shot)), strict=True):
+                counts[kind][outcome] += 1
+                if outcome.startswith("wrong"):
+                    print(f"seed {seed}, with {kind}: {outcome} ({shot.recipe})", flush=True)
+            if (seed + 1) % 100 == 0 or seed + 1 == flags.first + flags.count:
+                print({kind: dict(outcomes) for kind, outcomes in counts.items()}, flush=True)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        grids(Path(scratch))
+    main()

@@ -9,6 +9,7 @@ from pitwi import Label, Legend
 
 NAMES = {".": "floor", "#": "wall", "S": "player", "G": "exit"}
 STYLES = ("flat", "marks", "bricks", "speckled")
+ALTERATIONS = ("frame", "spikes", "coin", "shade")
 
 
 def sprites(style, size=24):
@@ -34,6 +35,22 @@ def sprites(style, size=24):
             (pen.ellipse if letter == "S" else pen.rectangle)([near, near, far, far], colour)
         drawn[letter] = np.asarray(image)
     return drawn
+
+
+def altered(floor, how):
+    """A floor with something on it that no legend has."""
+    image, size = Image.fromarray(floor), len(floor)
+    pen, thick = ImageDraw.Draw(image), max(size // 10, 2)
+    if how == "frame":
+        pen.rectangle([0, 0, size - 1, size - 1], outline=(220, 0, 0), width=thick)
+    elif how == "spikes":
+        for x in range(0, size, size // 4):
+            pen.polygon([x, size - 1, x + size // 8, 0.7 * size, x + size // 4, size - 1], (40, 40, 150))
+    elif how == "coin":
+        pen.ellipse([0.35 * size, 0.35 * size, 0.65 * size, 0.65 * size], (40, 60, 200))
+    else:
+        image = Image.blend(image, Image.new("RGB", image.size, (255, 0, 120)), 0.2)
+    return np.asarray(image)
 
 
 def legend_of(drawn, examples=True):

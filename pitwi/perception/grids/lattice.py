@@ -13,7 +13,7 @@ from pitwi.perception.readers.likeness import TONES
 SIDE = 6  # patches along a side of a glimpse
 INSIDE = np.linspace(0.13, 0.87, SIDE + 1)  # their borders within a cell, clear of grid lines
 LINES = (0.0, 0.06, 0.12)  # shares of a cell that a grid line between sprites may take
-MAX_SUMMED = 3_000_000  # pixels: a larger picture is reduced first
+MAX_SUMMED = 2_000_000  # pixels: a larger picture is reduced first
 
 
 class Lattice(NamedTuple):
@@ -38,12 +38,9 @@ class Lattice(NamedTuple):
 class Canvas:
     """A picture as summed-area tables, so that a glimpse costs the same for a cell of any size."""
 
-    def __init__(self, pixels: Pixels) -> None:
-        self.pixels = pixels
-        self._factor = factor = int(np.ceil(np.sqrt(pixels.size / 3 / MAX_SUMMED)))
-        if factor > 1:
-            strips = np.split(pixels, range(64 * factor, len(pixels), 64 * factor))
-            pixels = np.concatenate([Image.fromarray(strip).reduce(factor) for strip in strips])
+    def __init__(self, image: Image.Image) -> None:
+        self._factor = int(np.ceil(np.sqrt(image.width * image.height / MAX_SUMMED)))
+        pixels = np.asarray(image.reduce(self._factor))
         self._sums = sums = np.zeros((pixels.shape[0] + 1, pixels.shape[1] + 1, 4))
         sums[1:, 1:, :3] = pixels @ TONES
         sums[..., 3] = np.square(sums[..., 0])
@@ -71,7 +68,7 @@ def sprite_glimpses(sprites: Sequence[Pixels]) -> Floats:
     """(glimpses, patches, 4): example sprites as they show in a cell, alone or between grid lines."""
     glimpses = []
     for sprite in sprites:
-        canvas = Canvas(sprite)
+        canvas = Canvas(Image.fromarray(sprite))
         for line in LINES:
             rulers = (GridAxis(-line / 2 * side / (1 - line), side / (1 - line)) for side in sprite.shape[:2])
             glimpses.append(canvas.glimpses(Lattice(*rulers), np.zeros((2, 1), int)))
@@ -83,11 +80,6 @@ def distances(these: Floats, those: Floats) -> Floats:
     one, other = these.reshape(len(these), these.shape[1] * 4), those.reshape(len(those), -1)
     squares = np.vecdot(one, one)[:, None] + np.vecdot(other, other) - 2 * one @ other.T
     return np.sqrt(np.maximum(squares, 0) / these.shape[1])
-
-
-def colours(glimpses: Floats) -> Floats:
-    """(cells, 3): the mean colour of each glimpse."""
-    return glimpses[..., :3].mean(1)
 
 
 def contrast(glimpses: Floats) -> Floats:

@@ -9,6 +9,9 @@ from pitwi.arrays import Floats, Ints, Pixels
 MIN_PITCH = 3  # pixels
 MAX_CELLS = 1024  # along a side
 BLOCKS = 8  # along a side, over which anchors are spread
+SNAP = 0.6  # pixels by which the ends of a map may move, for its cells to be whole pixels
+STRONG_EDGE = 30  # grey levels, which JPEG noise seldom reaches
+COHERENT = 0.93  # A step must line up the edges nearly as well as the best one.
 FINE = 8  # steps of the autocorrelation to a pixel
 
 
@@ -19,6 +22,16 @@ class GridAxis(NamedTuple):
     pitch: float
     cells_laid: int = 0
     """If it was laid between two long edges, the cells from `origin` to the second."""
+
+    @classmethod
+    def between(cls, begin: float, end: float, first: int, last: int) -> "GridAxis":
+        """The axis with cell borders `first` and `last` at two places, or on whole pixels if those are as near."""
+        pitch = (end - begin) / (last - first)
+        whole = round(pitch)
+        start = round((begin + end - whole * (last - first)) / 2)
+        if max(abs(start - begin), abs(start + whole * (last - first) - end)) < SNAP:
+            begin, pitch = start, whole
+        return cls(begin - first * pitch, pitch)
 
     def cells(self, positions: Floats) -> Ints:
         return np.floor((positions - self.origin) / self.pitch).astype(int)
@@ -70,7 +83,7 @@ class Axis:
         chosen: list[float] = []
         multiples = [pitch * times for pitch in ranks[1][:1] for times in (2, 3, 4) if pitch * times <= self.length]
         multiples += [pitch / 2 for pitch in ranks[0][:1] if pitch / 2 >= self._least]
-        for pitch in [*ranks[0], *ranks[1], *found[:2], *multiples]:
+        for pitch in [*ranks[0], *ranks[1], *found[:2], *multiples, *self._common_step()]:
             if all(abs(pitch - other) > 0.02 * pitch for other in chosen):
                 chosen.append(pitch)
         return chosen
@@ -94,6 +107,16 @@ class Axis:
 
         plain = [GridAxis(begin, (end - begin) / count, count) for begin, end in ((0, self.length), self._span)]
         return {ruler: merit(ruler) for ruler in plain + self.spanning(count)}
+
+    def seams(self, ruler: GridAxis) -> float:
+        """How many times stronger the faintest inner cell border is than the edges within cells."""
+        borders = np.rint(ruler.at(np.arange(ruler.cells_laid + 1))).astype(int)
+        near = (borders[:, None] + np.arange(-2, 3)).clip(0, self.length - 1)
+        profile = self._edges.mean(0)
+        within = profile[np.setdiff1d(np.arange(max(borders[0], 0), min(borders[-1], self.length)), near)]
+        if len(within) < len(near) or ruler.cells_laid < 2:
+            return 0.0
+        return float(profile[near[1:-1]].max(1).min() / (within.max() + 1))
 
     def overhang(self, ruler: GridAxis) -> float:
         """How far the two ends of the map are from cell borders, in cells."""
@@ -123,7 +146,7 @@ class Axis:
                 laid.append(GridAxis(middle, pitch))
         return laid
 
-    def anchors(self, count: int) -> Floats:
+    def beside_edges(self, count: int) -> Floats:
         """(count, 2): points (row, column) just beside edges, which is where lattices differ."""
         lines, along = np.nonzero(self._edges > min(10, self._edges.max() // 2))
         if not len(lines):
@@ -140,6 +163,14 @@ class Axis:
         places = along[chosen] + aside
         places = np.where((places < first) | (places > last), places - 2 * aside, places)  # Keep off the margin.
         return np.stack([self._rows[line] + 0.5, places.clip(0, self.length - 1)], axis=1)
+
+    def _common_step(self) -> list[float]:
+        """The longest step of which the distances between all edges are multiples, as in a map of flat colours."""
+        energy = np.where(self._edges > STRONG_EDGE, self._edges, 0).sum(0, dtype=np.float32)
+        size = FINE << self.length.bit_length()
+        coherence = np.abs(np.fft.rfft(energy, size))[: int(size / self._least) + 2] / (energy.sum() + 1)
+        peaks = _peaks(coherence)
+        return [size / peaks[coherence[peaks] > COHERENT * coherence[peaks[0]]].min()] if len(peaks) else []
 
     def _sharpen(self, pitch: float) -> float:
         nearby = pitch + np.arange(-0.6, 0.6, max(0.2 * pitch / self.length, 0.002))

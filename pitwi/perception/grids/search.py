@@ -1,9 +1,11 @@
 """The lattices that a picture's edges propose, and the search for the best of them under some score."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import product
 
 import numpy as np
+from PIL import Image
 
 from pitwi.arrays import Floats, Ints, Pixels
 from pitwi.perception.grids.lattice import Canvas, Lattice
@@ -17,9 +19,10 @@ Families = list[list[GridAxis]]
 """Along one axis, the rulers of each likely pitch."""
 
 ANCHORS = 36  # places along each axis at which a lattice is judged
+POINTS = 25 * ANCHORS  # and at which a rebuilt picture is
 LIKELIEST = 6  # pitches along each axis that are tried for cells that are not square
-TIE = 0.2  # Lattices whose score is this near to the best fit as well as it does.
-ASK = "give --grid ROWSxCOLS"
+FLUSH = 0.13  # cells by which a map may miss the window's edge
+CLEAR = 0.03  # the least gain in score that is no noise
 
 
 class Search:
@@ -27,16 +30,29 @@ class Search:
 
     Attributes:
         window: (2, 2) the rows and the columns of pixels that are left without the sure margins.
-        anchors: (anchors, 2) the points (y, x) whose cells stand for all.
-        families: the candidates for the rows, and for the columns.
+        edge_points: (points, 2) places (y, x) beside edges, as many as the edges are strong.
+        anchors: the few of them whose cells stand for all in a quick score.
     """
 
     def __init__(self, pixels: Pixels, grid: Grid | None) -> None:
-        self.canvas, self.window = Canvas(pixels), map_window(pixels)
+        self.pixels, self.grid, self.window = pixels, grid, map_window(pixels)
         self.axes = rows, columns = Axis(pixels.swapaxes(0, 1), self.window[::-1]), Axis(pixels, self.window)
-        self.anchors = np.concatenate([rows.anchors(ANCHORS)[:, ::-1], columns.anchors(ANCHORS)])
+        self.edge_points = np.concatenate([rows.beside_edges(POINTS)[:, ::-1], columns.beside_edges(POINTS)])
+        self.anchors = self.edge_points[POINTS // ANCHORS // 2 :: POINTS // ANCHORS]
+
+    @cached_property
+    def image(self) -> Image.Image:
+        return Image.fromarray(self.pixels)
+
+    @cached_property
+    def canvas(self) -> Canvas:
+        return Canvas(self.image)
+
+    @cached_property
+    def families(self) -> list[Families]:
+        """The candidates for the rows, and for the columns."""
         pitches = [axis.pitches() for axis in self.axes]
-        self.families: list[Families] = []
+        families, grid = [], self.grid
         for k, axis in enumerate(self.axes):
             own = pitches[k]
             borrowed = [p for p in pitches[1 - k][:6] if all(abs(p - q) > 0.02 * p for q in own) and p <= axis.length]
@@ -45,7 +61,8 @@ class Search:
             length = float(np.ptp(self.window[k]))
             few = [n for n in range(1, 9) if n < 4 or all(abs(length / n - p) > 0.02 * p for p in own + borrowed)]
             laid += [axis.spanning(count) for count in ([grid[k]] if grid else few)]
-            self.families.append([rulers for rulers in laid if rulers])
+            families.append([rulers for rulers in laid if rulers])
+        return families
 
     def limits(self, lattice: Lattice) -> Ints:
         """(2, 2): the box of cells that lie in the picture."""
@@ -58,11 +75,11 @@ class Search:
     def flush(self, lattice: Lattice) -> Ints:
         """(2, 2): the box of cells that fill the window. It is empty along an axis where they do not fit it exactly."""
         cells = self.in_window(lattice)
-        return cells.round().astype(int) * (np.abs(cells - cells.round()) < 0.13).all(1, keepdims=True)
+        return cells.round().astype(int) * (np.abs(cells - cells.round()) < FLUSH).all(1, keepdims=True)
 
 
-def best(families: Sequence[Families], score: Score) -> list[Lattice]:
-    """The lattices that tie for the lowest score, coarsest first: halving a cell of one colour also fits."""
+def ranked(families: Sequence[Families], score: Score) -> dict[Lattice, float]:
+    """The best lattice of each likely cell size, with its score, lowest first."""
 
     def first(pair: tuple[list[GridAxis], ...]) -> Lattice:
         return Lattice(pair[0][0], pair[1][0])
@@ -77,12 +94,10 @@ def best(families: Sequence[Families], score: Score) -> list[Lattice]:
             lattice = least([Lattice(ruler, lattice.columns) for ruler in rows], score)
             lattice = least([Lattice(lattice.rows, ruler) for ruler in columns], score)
         found.append(lattice)
-    lowest = min(map(score, found), default=np.inf)
-    tied = {lattice for lattice in found if score(lattice) < lowest + TIE}
-    return sorted(tied, key=lambda lattice: (-round(np.log(lattice.area) * 4), score(lattice), lattice))
+    return {lattice: score(lattice) for lattice in sorted(found, key=score) if np.isfinite(score(lattice))}
 
 
 def least(lattices: list[Lattice], score: Score) -> Lattice:
     """The first lattice that no later one clearly beats."""
     scores = np.array([score(lattice) for lattice in lattices])
-    return lattices[int((scores <= scores.min() + 0.03).argmax())]
+    return lattices[int((scores <= scores.min() + CLEAR).argmax())]
