@@ -17,11 +17,16 @@ from pitwi.task import Label, Legend
 VERSION = 1
 MAX_BYTES = 1_000_000
 MAX_LABELS = 256
+MAX_EXAMPLES = 256  # of one label
 MAX_GROUNDS = 8  # sprites that each transparent example is drawn over
 MAX_SPRITE = 256  # pixels a side: a larger example is reduced
 _BLANK = ("", "~", "null")
 
 OneOrMany = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+def _joined(value: Any) -> Any:
+    return "; ".join(value) if isinstance(value, list) and all(isinstance(each, str) for each in value) else value
 
 
 class Entry(Settings):
@@ -39,10 +44,10 @@ class Entry(Settings):
 class Pictured(Entry):
     """What a label looks like."""
 
-    examples: OneOrMany = Field(default_factory=list, max_length=256)
+    examples: OneOrMany = Field(default_factory=list, max_length=MAX_EXAMPLES)
     """Pictures of one cell each, relative to the file."""
-    description: str = ""
-    """What it looks like, for a model."""
+    description: Annotated[str, BeforeValidator(_joined)] = ""
+    """What it looks like, for a model. A list gives several descriptions."""
 
 
 class Versioned(Entry):

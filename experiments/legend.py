@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser
+from io import BytesIO
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pitwi.errors import PitwiError
 from pitwi.experiments.picture_flags import add_grid_flag
 
+if TYPE_CHECKING:
+    from PIL import Image
+
+DOMAIN, SHEET = "domain.yaml", "sheet.png"
 HEADER = """\
 # For each label, set `passable` to true or false, or `role` to start or goal. Rename the labels as you like.
 # If two labels are one thing, list both pictures under one of them. Rows and columns count from 0.
@@ -16,7 +21,7 @@ labels:
 """
 LABEL = """\
   {name}:  # {count}, first at row {row}, column {column}
-    examples: [{name}.png]
+    examples: [{examples}]
     passable:
     role:
 """
@@ -31,25 +36,29 @@ def main(argv: list[str]) -> int:
 
     from PIL import Image
 
-    from pitwi.envs.tilemap.file import VERSION
-    from pitwi.envs.tilemap.framing import frame_grid
-    from pitwi.envs.tilemap.sprites import group_cells
+    from pitwi.envs.domain_file import VERSION
+    from pitwi.envs.tilemap.sprites import draw_sheet, find_sprites
     from pitwi.perception.pictures import load_picture
-    from pitwi.task import Legend
+    from pitwi.storage import write_new
 
-    scene = frame_grid(load_picture(flags.image), Legend(()), flags.grid)
-    groups = {f"sprite_{number + 1}": group.cells for number, group in enumerate(group_cells(scene))}
-    file = flags.out / "domain.yaml"
-    for path in (file, *(flags.out / f"{name}.png" for name in groups)):
-        if path.exists() or path.is_symlink():
-            raise PitwiError(f"{path} exists already: give another --out, or remove it")
-    flags.out.mkdir(parents=True, exist_ok=True)
-    rows, columns = scene.task.shape
-    text = HEADER.format(version=VERSION)
-    for name, cells in groups.items():
-        Image.fromarray(scene.crop(cells[0])).save(flags.out / f"{name}.png")
-        count = f"{len(cells)} cell{'s' * (len(cells) > 1)}"
-        text += LABEL.format(name=name, count=count, row=cells[0] // columns, column=cells[0] % columns)
-    file.write_text(text, encoding="utf-8")
-    print(f"{len(groups)} sprites in a grid of {rows}x{columns}. Fill in {file}, then give it as --domain.")
+    sprites = find_sprites(load_picture(flags.image), flags.grid)
+    names = [f"sprite_{number + 1}" for number in range(len(sprites.found))]
+    rows, columns = sprites.scene.task.shape
+    text, files = HEADER.format(version=VERSION), {SHEET: _png(draw_sheet(sprites, names))}
+    for name, sprite in zip(names, sprites.found, strict=True):
+        own = {f"{name}{f'_{k + 1}' * bool(k)}.png": _png(Image.fromarray(each)) for k, each in enumerate(sprite.examples)}
+        files |= own
+        count = f"{len(sprite.cells)} cell{'s' * (len(sprite.cells) > 1)}"
+        row, column = sprites.scene.task.place(sprite.cells[0])
+        text += LABEL.format(name=name, count=count, row=row, column=column, examples=", ".join(own))
+    write_new(flags.out, {DOMAIN: text, **files})
+    print(
+        f"{len(names)} sprites in a grid of {rows}x{columns}, shown in {flags.out / SHEET}. "
+        f"Fill in {flags.out / DOMAIN}, then give it as --domain{f', with --grid {rows}x{columns}' * sprites.needs_grid}."
+    )
     return 0
+
+
+def _png(image: Image.Image) -> bytes:
+    image.save(file := BytesIO(), "PNG")
+    return file.getvalue()

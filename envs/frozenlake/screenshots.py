@@ -7,7 +7,7 @@ import numpy as np
 
 from pitwi.arrays import Pixels
 from pitwi.envs.frozenlake.drawing import CELL, LETTERS, sprites
-from pitwi.envs.tilemap.framing import frame_grid
+from pitwi.envs.tilemap.framing import frame_grid, with_legend
 from pitwi.errors import PitwiError
 from pitwi.task import Legend, Scene, Task, grid_boxes
 
@@ -34,7 +34,7 @@ def frame_lake(pixels: Pixels, legend: Legend, grid: tuple[int, int] | None) -> 
         # It was either drawn by Gymnasium and then scaled, or drawn at this size.
         cells = [(_cell(task.shape[1]), _cell(task.shape[0])), (min(width, 256), min(height, 256))]
         cells = [cell for cell in dict.fromkeys(cells) if min(cell) >= LEGIBLE]
-    return Scene(pixels, replace(task, legend=_widened(legend, *cells)))
+    return with_legend(Scene(pixels, task), _widened(legend, *cells))
 
 
 def _cell(count: int) -> int:

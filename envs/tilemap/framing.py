@@ -6,18 +6,24 @@ The examples are used as one set, to rebuild the picture. No label that this sug
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
+from PIL import Image
 
 from pitwi.arrays import Pixels
 from pitwi.errors import PitwiError
 from pitwi.perception.grids.borders import thin_wall
-from pitwi.perception.grids.finder import Finder, Fit, Placement, rebuild_aligned
-from pitwi.perception.grids.lattice import Lattice
-from pitwi.perception.grids.mosaic import Mosaic
+from pitwi.perception.grids.finder import Finder, Fit, NoGrid, rebuild_aligned
+from pitwi.perception.grids.lattice import Lattice, Placement
+from pitwi.perception.grids.mosaic import Examples, Mosaic
 from pitwi.perception.grids.rulers import MAX_CELLS, GridAxis
 from pitwi.perception.grids.search import Grid, Search
 from pitwi.task import Legend, Scene, Task, grid_boxes
+
+MAX_BOARDS = 2  # rectangles of a photo that are tried
+BOARD_MARGIN = 0.0  # A board's own edge bounds the map, and what lies round it is cut away.
+UPRIGHT = 0.004  # the slope below which straightening would change nothing
 
 
 def frame_grid(pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collection[int] = ()) -> Scene:
@@ -34,10 +40,40 @@ def frame_grid(pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collect
             f"a grid of {grid[0]}x{grid[1]} does not fit: the picture is {height} pixels high and {width} wide, "
             f"and the limit is {MAX_CELLS} cells a side"
         )
-    examples = _examples(legend)
+    try:
+        scene = _frame_upright(pixels, legend, grid, walls)
+    except NoGrid:
+        if straightened := _frame_tilted(pixels, legend, grid, walls):
+            return straightened
+        raise
+    return (_mostly_unexplained(scene) and _frame_tilted(pixels, legend, grid, walls)) or scene
+
+
+def _frame_tilted(pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collection[int]) -> Scene | None:
+    """The scene of a board that is tilted in a photo, if straightening shows a grid that explains it."""
+    from pitwi.perception.straighten import straighten
+
+    for even_light in (False, True):
+        for view, photo in islice(straighten(pixels, BOARD_MARGIN, even_light), MAX_BOARDS):
+            corners = np.array([[0, 0, 1], [view.shape[1], 0, 1], [0, view.shape[0], 1]]) @ photo.transform.T
+            sides = np.abs(corners[1:, :2] / corners[1:, 2:] - corners[0, :2] / corners[0, 2])
+            if (sides.min(1) / sides.max(1)).max() < UPRIGHT:
+                continue  # It is a part of the picture that was refused, perhaps without the map's outer rows.
+            with suppress(PitwiError):
+                if not _mostly_unexplained(scene := _frame_upright(view, legend, grid, walls)):
+                    return replace(scene, photo=photo)
+    return None
+
+
+def _mostly_unexplained(scene: Scene) -> bool:
+    return 2 * len(scene.task.unexplained) > len(scene.task)
+
+
+def _frame_upright(pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collection[int]) -> Scene:
+    (height, width), examples = pixels.shape[:2], _examples(legend)
     blocked = np.flatnonzero([index in walls for index, label in enumerate(legend.labels) for _ in label.examples])
     search = Search(pixels, grid)
-    finder = Finder(search, examples, blocked.tolist(), guess=not legend.labels)
+    finder = Finder(search, examples, blocked.tolist(), len(legend))
     found = finder.place(grid) if grid else finder.find()
     placement = found.placement if isinstance(found, Fit) else found
     unexplained, walkable = np.zeros(placement.shape, bool), np.ones(placement.shape, bool)
@@ -58,8 +94,6 @@ def frame_grid(pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collect
 
 def with_legend(scene: Scene, legend: Legend) -> Scene:
     """A scene of a grid under another legend, with the cells that its examples do not explain."""
-    from PIL import Image
-
     task = scene.task
     (left, top), (right, bottom) = task.boxes[0, :2].tolist(), task.boxes[-1, 2:].tolist()
     rows, columns = task.shape
@@ -70,5 +104,5 @@ def with_legend(scene: Scene, legend: Legend) -> Scene:
     return replace(scene, task=replace(task, legend=legend, unexplained=unexplained))
 
 
-def _examples(legend: Legend) -> list[Pixels]:
-    return [sprite for label in legend.labels for sprite in label.examples]
+def _examples(legend: Legend) -> Examples:
+    return Examples([sprite for label in legend.labels for sprite in label.examples])

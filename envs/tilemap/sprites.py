@@ -1,65 +1,109 @@
-"""Group a picture's cells by the sprite that they show."""
+"""Cut a picture's distinct sprites out, with enough examples of each that they read the picture again."""
 
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from PIL import Image, ImageDraw
 
-from pitwi.arrays import Floats
+from pitwi.arrays import Ints, Pixels
+from pitwi.envs.domain_file import MAX_EXAMPLES, MAX_SPRITE
+from pitwi.envs.tilemap.framing import frame_grid
 from pitwi.errors import PitwiError
-from pitwi.perception.readers.likeness import View, blemish, misplaced, thumbnail
-from pitwi.task import Scene
+from pitwi.perception.appearance.lookalikes import find_lookalikes
+from pitwi.perception.readers.legend import LegendReader, Matcher
+from pitwi.task import Label, Legend, Scene
 
 MAX_SPRITES = 200
-NOISY, NOISY_SPOT = 12.0, 24.0  # the differences, overall and in one place, that scaling and JPEG may cause
-CLEAN = 0.5  # the difference that counts in a picture whose cells repeat exactly
+ROUNDS = 12  # of adding examples. Each may add twice as many as the one before.
+THUMBNAIL, CAPTION, PER_ROW = 72, 28, 8  # the sheet's layout, in pixels and sprites
+MAP_SIDES = (640, 2400)  # pixels along the longer side of the map on the sheet, least and most
+NUMBERED = 14  # pixels of a cell that can hold its sprite's number
 
 
 @dataclass
-class Group:
-    """The cells that show one sprite."""
+class Sprite:
+    """One kind of cell."""
 
-    cells: list[int]
-    looks: Floats = field(repr=False)
-    """(placements, rows, columns, 3): thumbnails of its first cell."""
-    tone: Floats = field(repr=False)
-    """Its mean colour."""
+    examples: list[Pixels]
+    cells: Ints
 
 
-def group_cells(scene: Scene) -> list[Group]:
-    """The distinct sprites, commonest first."""
-    exact: dict[tuple[int, bytes], list[int]] = {}
-    for cell in range(len(scene.task)):
-        crop = scene.crop(cell)
-        exact.setdefault((len(crop), crop.tobytes()), []).append(cell)
-    sizes = scene.task.boxes[:, 2:] - scene.task.boxes[:, :2]
-    view = View(*np.median(sizes, axis=0).astype(int).tolist()[::-1])
-    clean = len(exact) <= min(len(scene.task) * 0.6, MAX_SPRITES) and (sizes == sizes[0]).all() and _crisp(scene)
-    groups: list[Group] = []
-    for cells in exact.values():
-        crop = scene.crop(cells[0])
-        look = thumbnail(crop, view)
-        if group := _nearest(groups, look, CLEAN if clean else NOISY):
-            group.cells += cells
-        elif len(groups) == MAX_SPRITES:
-            raise PitwiError(f"the picture has over {MAX_SPRITES} different cells: is the grid right? Give --grid")
-        else:
-            groups.append(Group(cells, look[None] if clean else misplaced(crop, view), look.mean((0, 1))))
-    return sorted(groups, key=lambda group: -len(group.cells))
+class Sprites(NamedTuple):
+    scene: Scene
+    found: list[Sprite]
+    """Commonest first."""
+    needs_grid: bool
+    """Whether the examples alone do not settle the grid."""
 
 
-def _crisp(scene: Scene) -> bool:
-    """Whether the picture is free of JPEG noise, which repeats exactly where cells line up with its blocks."""
-    sample = scene.image[:: len(scene.image) // 200 + 1, :: scene.image.shape[1] // 200 + 1].astype(int)
-    _, counts = np.unique(sample @ [1 << 16, 1 << 8, 1], return_counts=True)
-    return len(counts) < 400
+def find_sprites(pixels: Pixels, grid: tuple[int, int] | None) -> Sprites:
+    """Group look-alike cells, then read the picture as `solve` would, and mend whatever that gets wrong."""
+    scene = frame_grid(pixels, Legend(()), grid)
+    groups, deviation = find_lookalikes(scene.image, scene.task.boxes)
+    _require_few(groups.max() + 1)
+    typical = np.lexsort((deviation, groups))
+    examples = [[_example(scene, cell)] for cell in typical[np.unique(groups[typical], return_index=True)[1]]]
+    for attempt in range(ROUNDS):
+        legend = Legend(tuple(Label(str(index), tuple(own)) for index, own in enumerate(examples)))
+        scene, needs_grid = _reframe(pixels, legend, scene.task.shape)
+        matcher = Matcher(legend, LegendReader())
+        unread = [cell for cell, group in enumerate(groups.tolist()) if matcher.name(scene.crop(cell)) != group]
+        known = {each.tobytes() for own in examples for each in own}
+        faults = {_example(scene, cell).tobytes(): cell for cell in [*unread, *sorted(scene.task.unexplained)]}
+        chosen = [cell for key, cell in faults.items() if key not in known][: 2**attempt]
+        if not chosen:
+            break
+        for cell in chosen:
+            example = _example(scene, cell)
+            if cell in scene.task.unexplained:  # Its group hid a difference, so it and its copies get a label.
+                groups[[at for at in scene.task.unexplained if np.array_equal(scene.crop(at), scene.crop(cell))]] = len(examples)
+                examples.append([])
+            examples[groups[cell]].append(example)
+        _require_few(len(examples), max(map(len, examples)))
+    found = [Sprite(own, cells) for index, own in enumerate(examples) if len(cells := np.flatnonzero(groups == index))]
+    return Sprites(scene, sorted(found, key=lambda sprite: (-len(sprite.cells), sprite.cells[0])), needs_grid)
 
 
-def _nearest(groups: list[Group], look: Floats, most: float) -> Group | None:
-    nearest = None
-    for group in groups:
-        if np.abs(group.tone - look.mean((0, 1))).max() < most + 15:
-            distances = np.sqrt(np.square(group.looks - look).mean((1, 2, 3)) * 3)
-            best = distances.argmin()
-            if distances[best] < most and blemish(look, group.looks[best]) < NOISY_SPOT:
-                nearest, most = group, float(distances[best])
-    return nearest
+def draw_sheet(sprites: Sprites, names: list[str]) -> Image.Image:
+    """The map with its grid and each cell's number, above the sprites with their names."""
+    scene, found = sprites.scene, sprites.found
+    scale = np.clip(longer := max(scene.image.shape), *MAP_SIDES) / longer
+    size = max(round(scene.image.shape[1] * scale), 1), max(round(scene.image.shape[0] * scale), 1)
+    step, top = THUMBNAIL + CAPTION, size[1] + CAPTION // 2
+    sheet = Image.new("RGB", (max(size[0], PER_ROW * step), top + step * -(-len(found) // PER_ROW)), "white")
+    sheet.paste(Image.fromarray(scene.image).resize(size, Image.Resampling.BOX))
+    pen, boxes = ImageDraw.Draw(sheet), scene.task.boxes * scale
+    numbered = (boxes[0, 2:] - boxes[0, :2]).min() >= NUMBERED
+    pen.rectangle([*boxes[0, :2], *boxes[-1, 2:]], outline="magenta")
+    for index, (sprite, name) in enumerate(zip(found, names, strict=True)):
+        for box in boxes[sprite.cells].tolist() if numbered else ():
+            pen.rectangle(box, outline="magenta")
+            pen.text((box[0] + 3, box[1] + 1), str(index + 1), "white", stroke_width=1, stroke_fill="black")
+        x, y = index % PER_ROW * step + CAPTION // 2, top + index // PER_ROW * step
+        sheet.paste(Image.fromarray(sprite.examples[0]).resize((THUMBNAIL,) * 2, Image.Resampling.NEAREST), (x, y))
+        pen.rectangle([x - 1, y - 1, x + THUMBNAIL, y + THUMBNAIL], outline="grey")
+        pen.text((x, y + THUMBNAIL + 3), f"{name} ({len(sprite.cells)})", "black")
+    return sheet
+
+
+def _reframe(pixels: Pixels, legend: Legend, shape: tuple[int, int]) -> tuple[Scene, bool]:
+    """The scene as the examples frame it, and whether that took the grid's size."""
+    walls = range(len(legend))  # Nothing is known to be walkable yet, so no line between cells is a wall.
+    with suppress(PitwiError):
+        if (scene := frame_grid(pixels, legend, None, walls)).task.shape == shape:
+            return scene, False
+    return frame_grid(pixels, legend, shape, walls), True
+
+
+def _example(scene: Scene, cell: int) -> Pixels:
+    """A cell's crop, as a domain file would load it."""
+    image = Image.fromarray(scene.crop(cell))
+    image.thumbnail((MAX_SPRITE, MAX_SPRITE))
+    return np.asarray(image)
+
+
+def _require_few(sprites: int, examples: int = 1) -> None:
+    if sprites > MAX_SPRITES or examples > MAX_EXAMPLES:
+        raise PitwiError(f"the picture has over {MAX_SPRITES} different cells: is the grid right? Give --grid")

@@ -6,7 +6,9 @@ import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -14,11 +16,16 @@ from PIL import Image, ImageOps
 from pitwi.arrays import Pixels
 from pitwi.errors import PitwiError
 
+if TYPE_CHECKING:
+    from PIL.ImageCms import ImageCmsTransform
+
 Picture = str | os.PathLike[str] | Image.Image | np.ndarray
 
 MAX_PIXELS = 120_000_000  # 160x160 cells of 64 px are 105 million
 FORMATS = ("PNG", "JPEG", "GIF", "BMP", "PPM", "WEBP", "TIFF")  # Pillow runs Ghostscript on some others.
+MAX_STREAM_BYTES = 256_000_000  # A pipe is held in memory. A file may be larger.
 WHITE = (255, 255, 255)
+_SIGNATURES = (b"\x89PNG", b"\xff\xd8", b"GIF8", b"BM", b"P", b"RIFF", b"II", b"MM")  # how FORMATS begin
 _STRIP = 2_000_000  # pixels converted at a time, so that a large picture is not copied whole at each step
 
 
@@ -66,7 +73,7 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
                 yield ImageOps.exif_transpose(picture)
                 return
             with Path(name).open("rb") as opened:
-                file = opened if opened.seekable() else io.BytesIO(opened.read())
+                file = opened if opened.seekable() else _buffered(opened, name)
                 image = Image.open(file, formats=FORMATS)
                 _check_size(*image.size, name)
                 image.verify()  # finds a cut PNG without decoding it
@@ -83,6 +90,18 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
         raise PitwiError(f"{name} is truncated or damaged: {error}") from None
 
 
+def _buffered(stream: BinaryIO, name: str) -> BinaryIO:
+    """A pipe's content, as a file. One that does not begin like a picture is refused without reading on."""
+    file = io.BytesIO(start := stream.read(max(map(len, _SIGNATURES))))
+    if not start.startswith(_SIGNATURES):
+        raise Image.UnidentifiedImageError
+    file.seek(0, os.SEEK_END)
+    while chunk := stream.read(_STRIP):
+        if file.write(chunk) and file.tell() > MAX_STREAM_BYTES:
+            raise PitwiError(f"{name} is too large: a picture from a pipe is limited to {MAX_STREAM_BYTES:,} bytes")
+    return file
+
+
 def _check_size(width: int, height: int, name: str) -> None:
     if not width * height:
         raise PitwiError(f"{name} has no pixels")
@@ -91,12 +110,31 @@ def _check_size(width: int, height: int, name: str) -> None:
 
 
 def _displayed(image: Image.Image) -> Image.Image:
-    """The image in 8 bits a channel: RGBA if it has transparency, otherwise RGB."""
+    """The image in sRGB with 8 bits a channel: RGBA if it has transparency, otherwise RGB."""
+    profile = image.info.get("icc_profile")
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
     elif image.mode == "F":
         image = _from_array(np.asarray(image))
-    return image.convert("RGBA" if image.has_transparency_data else "RGB")
+    shown = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    space = {"1": "L", "L": "L", "LA": "L", "CMYK": "CMYK"}.get(image.mode, "RGB")
+    if not profile or not (transform := _to_srgb(profile, space)):
+        return shown
+    converted = transform.point(image if image.mode == space else shown.convert(space))
+    if shown.mode == "RGBA":
+        converted.putalpha(shown.getchannel("A"))
+    return converted
+
+
+@lru_cache(maxsize=4)
+def _to_srgb(profile: bytes, mode: str) -> "ImageCmsTransform | None":
+    """The conversion from an ICC profile's colours. A damaged or mismatched profile is ignored, as viewers do."""
+    from PIL import ImageCms
+
+    try:
+        return ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
+    except ImageCms.PyCMSError:
+        return None
 
 
 def _from_array(values: object) -> Image.Image:

@@ -171,7 +171,7 @@ class Survey:
     def _ruled(self, box: Ints, sprite: int, by_others: bool) -> bool:
         """Whether lines part the copies of a sprite. If none adjoin, `by_others` judges by all the borders."""
         choice, between, every = self._choice[slice(*box[0]), slice(*box[1])], [], []
-        for axis, own in enumerate((choice == sprite, choice.T == sprite)):
+        for axis, own in enumerate((choice == sprite, sprite == choice.T)):
             crossed = self._crossed[axis][slice(*box[axis]), box[1 - axis, 0] : box[1 - axis, 1] - 1]
             between.append(crossed[own[:, 1:] & own[:, :-1]])
             every.append(crossed.ravel())

@@ -1,55 +1,40 @@
 """Choose the grid that explains a picture best, or say why none can be trusted."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from pitwi.arrays import Ints, Pixels
+from pitwi.arrays import Ints
 from pitwi.errors import PitwiError
 from pitwi.perception.grids.extent import Extent, Survey
-from pitwi.perception.grids.lattice import Lattice
-from pitwi.perception.grids.mosaic import Mosaic, spread
-from pitwi.perception.grids.ranking import by_examples, by_repeats, novelty
-from pitwi.perception.grids.rebuild import Rebuild
+from pitwi.perception.grids.lattice import Lattice, Placement
+from pitwi.perception.grids.mosaic import Examples, Mosaic, spread
+from pitwi.perception.grids.ranking import by_examples
+from pitwi.perception.grids.rebuild import Rebuild, block_side
+from pitwi.perception.grids.repeats import Repeats, find_repeats, find_seams
 from pitwi.perception.grids.rulers import GridAxis
-from pitwi.perception.grids.search import Grid, Search
+from pitwi.perception.grids.search import SAME_PITCH, Grid, Search
 
 ASK = "give --grid ROWSxCOLS"
 CONTENDERS = 5  # lattices on which the picture is rebuilt
 CONTENDING = 1.0  # how far behind the best a contender's quick score may be
-TIE = 0.2  # Quick scores this near are equal.
 EXPLAINED = 0.5  # the least share of a picture's edges that a grid must explain
+FEW_ODD = 0.03  # the share of unexplained cells with which no better grid is sought
 BETTER = 0.02  # the share of edges by which a finer grid must beat a coarser one
-SAMPLE = 400  # cells from which sprites are learned where no examples fit
-PLAIN = 0.3  # the most sprites for each cell of a grid that is beyond doubt without examples
-MIN_CELLS = 16  # and the fewest cells
-SEAM = 1.3  # how much stronger than any edge within cells the borders between photographs are
 UNLIKELY = 1e-3  # the chance below which a margin is taken to hide no row of walls
 
 
-class Placement(NamedTuple):
-    """A box (2, 2) of a lattice's cells: for rows and for columns, the first and one past the last."""
-
-    lattice: Lattice
-    box: Ints
-
-    @property
-    def shape(self) -> Grid:
-        rows, columns = np.ptp(self.box, axis=1).tolist()
-        return rows, columns
-
-    def __str__(self) -> str:
-        return "{}x{}".format(*self.shape)
+class NoGrid(PitwiError):
+    """No upright grid explains the picture."""
 
 
 class Fit:
     """A lattice with the extent of the map on it, and the picture rebuilt there from the examples."""
 
-    def __init__(self, search: Search, examples: Sequence[Pixels], lattice: Lattice, extent: Extent) -> None:
+    def __init__(self, search: Search, examples: Examples, lattice: Lattice, extent: Extent) -> None:
         self._search, self.extent = search, extent
         self.rebuild = rebuild_aligned(search.image, examples, Placement(lattice, extent.likely))
         self.placement = Placement(self.rebuild.mosaic.lattice, extent.likely)
@@ -66,15 +51,17 @@ class Fit:
         """Whether some sprite shows in just one cell, as a start does. It would fill several of a finer grid."""
         return 1 in np.bincount(self.rebuild.choice[~self.rebuild.unexplained])
 
-    @cached_property
-    def block(self) -> int:
-        """The side of the largest blocks of equal cells that the map is made of."""
-        choice = self.rebuild.choice
-        changes = [np.flatnonzero(np.diff(lines, axis=0).any(1)) + 1 for lines in (choice, choice.T)]
-        return int(np.gcd.reduce([*np.concatenate(changes), *choice.shape]))
+    @property
+    def conclusive(self) -> bool:
+        """Whether no other grid could do better: this one explains nearly all, and is no part of a coarser one."""
+        choice, odd = self.rebuild.choice, int(self.rebuild.unexplained.sum())
+        if self.explained < EXPLAINED or self.extent.odd or odd > FEW_ODD * choice.size:
+            return False
+        finest = self.rebuild.exact and not odd and block_side(choice) == 1
+        return bool(finest or (self.has_single and self.explained > (1 + EXPLAINED) / 2))
 
 
-def rebuild_aligned(image: Image.Image, examples: Sequence[Pixels], placement: Placement, steps: int = 2) -> Rebuild:
+def rebuild_aligned(image: Image.Image, examples: Examples, placement: Placement, steps: int = 2) -> Rebuild:
     """The picture rebuilt from the examples, on the lattice near this one that fits them best."""
     lattice, box = placement
     for steps_left in range(steps, -1, -1):
@@ -94,11 +81,12 @@ class Finder:
     Args:
         examples: the legend's sprites, as one set.
         walls: the examples of which an outer row changes no plan.
-        guess: whether a grid will do that nothing confirms, since a person will look at it.
+        labels: how many the legend has. With none, the likeliest grid will do, since a person will look at it.
     """
 
-    def __init__(self, search: Search, examples: Sequence[Pixels], walls: Collection[int], guess: bool) -> None:
-        self._search, self._examples, self._walls, self._guess = search, examples, walls, guess
+    def __init__(self, search: Search, examples: Examples, walls: Collection[int], labels: int) -> None:
+        self._search, self._examples, self._walls, self._labels = search, examples, walls, labels
+        self._fits: dict[Lattice, Fit | None] = {}
 
     def find(self) -> Placement | Fit:
         """The grid, or else a `PitwiError` that asks for its size."""
@@ -106,21 +94,21 @@ class Finder:
             raise PitwiError(f"cannot find a grid in this picture, as it is all one colour: {ASK}")
         if fit := self._best_fit:
             self._require_bounds(fit.extent, fit.rebuild.choice)
-            pitch, side = fit.placement.lattice.rows.pitch, len(self._examples[0])
+            pitch, side = fit.placement.lattice.rows.pitch, len(self._examples.sprites[0])
             if not fit.has_single and pitch > side and not pitch % side and self._flat(fit):
                 raise PitwiError(f"the grid may be {fit.placement}, or finer with cells of {side} pixels: {ASK}")
             return fit
-        repeats = self._repeats
-        if (not repeats or not repeats.plain) and (seamed := self._seamed()):
+        repeats, guess = self._repeats, not self._labels
+        if not (repeats and repeats.plain) and (seamed := find_seams(self._search)):
             return seamed
         if not repeats:
-            raise PitwiError(f"cannot find a grid in this picture, as its cells neither repeat nor fit examples: {ASK}")
+            raise NoGrid(f"cannot find a grid in this picture, as its cells neither repeat nor fit examples: {ASK}")
         if repeats.rival:
-            raise PitwiError(f"the grid in this picture is ambiguous, perhaps {repeats.placement} or {repeats.rival}: {ASK}")
-        self._require_bounds(repeats.extent._replace(odd=repeats.extent.odd and not self._guess), None)
-        if not repeats.plain and not self._guess:
+            raise NoGrid(f"the grid in this picture is ambiguous, perhaps {repeats.placement} or {repeats.rival}: {ASK}")
+        if not repeats.plain and not guess:
             why = "the examples do not fit and" if self._examples else "without example sprites"
-            raise PitwiError(f"{why} the grid is in doubt, though it may be {repeats.placement}: {ASK}")
+            raise NoGrid(f"{why} the grid is in doubt, though it may be {repeats.placement}: {ASK}")
+        self._require_bounds(repeats.extent._replace(odd=repeats.extent.odd and not guess), None)
         return repeats.placement
 
     def place(self, grid: Grid) -> Placement | Fit:
@@ -129,10 +117,10 @@ class Finder:
         if not len(search.anchors):
             return self._divided(grid)
         if best := self._best_fit:
-            for fit in self._fits():
+            for fit in [best, *self._explaining()]:
                 if (box := _box_of(search, fit.placement.lattice, fit.extent, grid)) is None:
                     continue
-                if fit.explained >= min(best.explained - BETTER, EXPLAINED) and (fit.has_single or not best.has_single):
+                if fit.has_single or not best.has_single:
                     return fit if np.array_equal(box, fit.extent.likely) else Placement(fit.placement.lattice, box)
             divided = self._divided(grid)
             given = Fit(search, self._examples, divided.lattice, Extent(divided.box, divided.box, [], False, divided.box))
@@ -142,85 +130,65 @@ class Finder:
         repeats, divided = self._repeats, self._divided(grid)
         if repeats and (box := _box_of(search, repeats.placement.lattice, repeats.extent, grid)) is not None:
             return Placement(repeats.placement.lattice, box)
-        for lattice in self._ranked_repeats:
-            if (lattice.rows.cells_laid, lattice.columns.cells_laid) == grid and lattice.square:
-                divided = Placement(lattice, divided.box)
-                break
-        if repeats and len(_learn(search, divided)) > 1.5 * repeats.kinds + 1 and (repeats.plain or not divided.lattice.square):
+        if repeats and repeats.beats(search, divided):
             raise _contradicted(grid, repeats.placement)
-        if (seamed := self._seamed()) and not (repeats and repeats.plain):
-            if seamed.shape == grid:
-                return seamed
-            if not (np.array(grid) % seamed.shape == 0).all() and not (np.array(seamed.shape) % grid == 0).all():
+        if not (repeats and repeats.plain) and (seamed := find_seams(search)):
+            if seamed.shape != grid and not divided.lattice.square:
                 raise _contradicted(grid, seamed)
+            return seamed if seamed.shape == grid else divided
         return divided
 
     @cached_property
     def _best_fit(self) -> Fit | None:
         """The coarsest fit that explains the picture as well as any. Flat sprites also fit every finer grid."""
+        for lattice in self._contenders():
+            if lattice not in self._fits:
+                self._fits[lattice] = fit = self._fit(lattice)
+                if fit and fit.conclusive:
+                    return fit
         best = None
-        for fit in self._fits():
-            if fit.explained < EXPLAINED:
-                continue
-            if not fit.rebuild.unexplained.any() and (fit.has_single or fit.block == 1) and not best:
-                return fit
-            if not best or _rank(fit) > (best.has_single, best.explained + BETTER):
+        for fit in self._explaining():
+            if not best or (fit.has_single, fit.explained) > (best.has_single, best.explained + BETTER):
                 best = fit
         return best
 
-    def _fits(self) -> Iterator[Fit]:
-        """Fits of the likeliest lattices: at the examples' own size if that is exact, and then from the coarsest."""
+    def _explaining(self) -> list[Fit]:
+        """The fits so far that explain most of the picture, coarsest first."""
+        fits = [fit for fit in self._fits.values() if fit and fit.explained >= EXPLAINED]
+        return sorted(fits, key=lambda fit: (*fit.placement.lattice.coarseness(), -fit.explained))
+
+    def _contenders(self) -> Iterator[Lattice]:
+        """The lattices worth rebuilding on, the cheapest to find first: those of the examples' own size."""
         search = self._search
         if not self._examples:
             return
-        height, width = self._examples[0].shape[:2]
+        height, width = self._examples.sprites[0].shape[:2]
         for window in (np.array([[0, len(search.pixels)], [0, search.pixels.shape[1]]]), search.window):
             if not (np.ptp(window, axis=1) % [height, width]).any():
-                fit = self._fit(Lattice(GridAxis(int(window[0, 0]), height), GridAxis(int(window[1, 0]), width)))
-                if fit and fit.explained > EXPLAINED and (fit.has_single or fit.block == 1):
-                    yield fit
-        yield from filter(None, map(self._fit, self._contenders))
-
-    @cached_property
-    def _contenders(self) -> list[Lattice]:
-        scores = by_examples(self._search, self._examples)
-        sizes: dict[tuple[int, ...], Lattice] = {}
-        for lattice, score in scores.items():
-            if score < min(scores.values()) + CONTENDING:
-                sizes.setdefault(tuple(round(40 * np.log(ruler.pitch)) for ruler in lattice), lattice)
-        lattices = list(sizes.values())
-        coarse = sorted(lattices[2:], key=lambda lattice: (not lattice.square, -lattice.area))
-        return sorted(lattices[:2] + coarse[: CONTENDERS - 2], key=lambda lattice: (not lattice.square, -lattice.area))
-
-    @cached_property
-    def _fitted(self) -> dict[Lattice, Fit | None]:
-        return {}
+                yield Lattice(GridAxis(int(window[0, 0]), height), GridAxis(int(window[1, 0]), width))
+        for scores in by_examples(search, self._examples.sprites):
+            sizes: dict[tuple[int, ...], Lattice] = {}
+            for lattice, score in scores.items():
+                if score < min(scores.values()) + CONTENDING:
+                    sizes.setdefault(tuple(round(np.log(ruler.pitch) / SAME_PITCH) for ruler in lattice), lattice)
+            lattices = list(sizes.values())
+            yield from sorted(lattices[:2] + sorted(lattices[2:], key=Lattice.coarseness)[: CONTENDERS - 2], key=Lattice.coarseness)
 
     def _fit(self, lattice: Lattice) -> Fit | None:
-        if lattice not in self._fitted:
-            search, fit = self._search, None
-            if np.ptp(limits := search.limits(lattice), axis=1).all():
-                mosaic = Mosaic(search.image, lattice, limits)
-                extent = Survey(search, mosaic, mosaic.drawn(self._examples)).extent()
-                if extent and np.ptp(extent.likely, axis=1).prod() > 1:
-                    fit = Fit(search, self._examples, lattice, extent)
-            self._fitted[lattice] = fit
-        return self._fitted[lattice]
+        search = self._search
+        if not np.ptp(limits := search.limits(lattice), axis=1).all():
+            return None
+        mosaic = Mosaic(search.image, lattice, limits)
+        extent = Survey(search, mosaic, mosaic.drawn(self._examples)).extent()
+        return Fit(search, self._examples, lattice, extent) if extent and np.ptp(extent.likely, axis=1).prod() > 1 else None
 
     def _flat(self, fit: Fit) -> bool:
         rebuild = fit.rebuild
         return not spread(rebuild.mosaic.inside(rebuild.sprites[np.unique(rebuild.choice)])).any()
 
     @cached_property
-    def _ranked_repeats(self) -> dict[Lattice, float]:
-        return by_repeats(self._search)
-
-    @cached_property
-    def _repeats(self) -> "Repeats | None":
-        scores = self._ranked_repeats
-        tied = [lattice for lattice, score in scores.items() if score < min(scores.values()) + TIE]
-        tied.sort(key=lambda lattice: -round(4 * np.log(lattice.area)))
-        return Repeats.on(self._search, tied) if tied else None
+    def _repeats(self) -> Repeats | None:
+        return find_repeats(self._search, self._labels)
 
     def _require_bounds(self, extent: Extent, choice: Ints | None) -> None:
         """Refuse a map of which a row or a column could be missing."""
@@ -232,81 +200,12 @@ class Finder:
                     continue
             raise PitwiError(f"the map's size is ambiguous, as its margin looks like some of its cells: {ASK}")
 
-    def _seamed(self) -> Placement | None:
-        """The grid of a map whose cells all differ, as photographs do, from the seams between them."""
-        rulers = []
-        for axis, families in zip(self._search.axes, self._search.families, strict=True):
-            laid = [ruler for family in families for ruler in family if ruler.cells_laid > 1]
-            whole = [ruler for ruler in laid if axis.overhang(ruler) < 0.1 and ruler.at(ruler.cells_laid) - ruler.origin > np.ptp(axis.content) - ruler.pitch / 2]
-            best = max(whole, key=axis.seams, default=None)
-            if best is None or axis.seams(best) < SEAM:
-                return None
-            rulers.append(best)
-        lattice = Lattice(*rulers)
-        return Placement(lattice, np.array([[0, ruler.cells_laid] for ruler in rulers])) if lattice.square else None
-
     def _divided(self, grid: Grid) -> Placement:
         """A given grid, laid between the edges at which it repeats best."""
         down, across = (axis.dividing(count) for axis, count in zip(self._search.axes, grid, strict=True))
         lattices = map(Lattice._make, product(down, across))
         lattice = max(lattices, key=lambda each: down[each.rows] + across[each.columns] + 0.15 * each.square)
-        return Placement(lattice, np.array([[0, grid[0]], [0, grid[1]]]))
-
-
-class Repeats(NamedTuple):
-    """A grid whose sprites were learned from the picture itself."""
-
-    placement: Placement
-    extent: Extent
-    kinds: int
-    plain: bool
-    """Whether so few sprites rebuild the picture that a plan may rest on the grid, with nothing else to go by."""
-    rival: str
-    """The size of an unrelated grid that does as well, if there is one."""
-
-    @classmethod
-    def on(cls, search: Search, tied: Sequence[Lattice]) -> "Repeats | None":
-        lattice, rival = tied[0], ""
-        for other in tied[1:]:
-            ratios = np.array([one.pitch / two.pitch for one, two in zip(lattice, other, strict=True)])
-            if np.abs(ratios / ratios.round().clip(1) - 1).max() > 0.08:
-                rival = f"{other.rows.cells_laid}x{other.columns.cells_laid}"
-        laid = np.array([[0, ruler.cells_laid] for ruler in lattice])
-        span = search.in_window(lattice).round().astype(int).clip(0, laid[:, 1:])
-        if not np.ptp(span, axis=1).all():
-            return None
-        mosaic = Mosaic(search.image, lattice, search.limits(lattice))
-        cells = _learn(search, Placement(lattice, span)).T - mosaic.box[:, :1]
-        sprites = mosaic.cells[*cells]
-        if not (extent := Survey(search, mosaic, sprites).extent()):
-            return None
-        placement = Placement(lattice, extent.widest)
-        mosaic = Mosaic(search.image, *placement)
-        choice = Rebuild(mosaic, sprites).choice if mosaic.side == sprites.shape[-1] else None
-        count = min(int(np.prod(placement.shape)), SAMPLE)
-        plain = lattice.square and count >= MIN_CELLS and len(sprites) <= PLAIN * count and not rival
-        return cls(placement, extent, len(sprites), plain and (choice is None or _coherent(choice)), rival)
-
-
-def _coherent(choice: Ints) -> bool:
-    """Whether each outer row and column shares sprites with the rest, as a title bar does not."""
-    for lines in (choice, choice[::-1], choice.T, choice.T[::-1]):
-        if np.isin(lines[0], lines[1:]).mean() < 0.5:
-            return False
-    return True
-
-
-def _learn(search: Search, placement: Placement) -> Ints:
-    """(sprites, 2): one cell for each distinct sprite, among those at the anchors and a sample of the others."""
-    lattice, box = placement
-    sample = np.random.default_rng(0).integers(box[:, :1], box[:, 1:], (2, SAMPLE))
-    cells = np.concatenate([lattice.cells(search.anchors).clip(box[:, :1], box[:, 1:] - 1), sample], axis=1)
-    cells = np.unique(cells, axis=1)
-    return cells.T[novelty(search.canvas.glimpses(lattice, cells)) > 0.5]
-
-
-def _rank(fit: Fit) -> tuple[bool, float]:
-    return fit.has_single, fit.explained
+        return Placement.laid(lattice)
 
 
 def _contradicted(grid: Grid, seen: Placement) -> PitwiError:

@@ -12,7 +12,7 @@ from pitwi.perception.readers.likeness import TONES
 
 SIDE = 6  # patches along a side of a glimpse
 INSIDE = np.linspace(0.13, 0.87, SIDE + 1)  # their borders within a cell, clear of grid lines
-LINES = (0.0, 0.06, 0.12)  # shares of a cell that a grid line between sprites may take
+GAPS = (0.0, 0.06, 0.12)  # shares of a cell that a grid line between sprites may take
 MAX_SUMMED = 2_000_000  # pixels: a larger picture is reduced first
 
 
@@ -30,9 +30,33 @@ class Lattice(NamedTuple):
     def square(self) -> bool:
         return 0.93 < self.rows.pitch / self.columns.pitch < 1.075
 
+    def coarseness(self) -> tuple[bool, int]:
+        """A sort key that puts square cells first, and then large ones. Sizes within a few percent are equal."""
+        return not self.square, -round(4 * np.log(self.area))
+
     def cells(self, points: Floats) -> Ints:
         """(2, points): the row and the column of each (y, x)."""
         return np.array([self.rows.cells(points[:, 0]), self.columns.cells(points[:, 1])])
+
+
+class Placement(NamedTuple):
+    """A box (2, 2) of a lattice's cells: for rows and for columns, the first and one past the last."""
+
+    lattice: Lattice
+    box: Ints
+
+    @classmethod
+    def laid(cls, lattice: Lattice) -> "Placement":
+        """The cells between the long edges at which the lattice was laid."""
+        return cls(lattice, np.array([[0, ruler.cells_laid] for ruler in lattice]))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        rows, columns = np.ptp(self.box, axis=1).tolist()
+        return rows, columns
+
+    def __str__(self) -> str:
+        return "{}x{}".format(*self.shape)
 
 
 class Canvas:
@@ -69,7 +93,7 @@ def sprite_glimpses(sprites: Sequence[Pixels]) -> Floats:
     glimpses = []
     for sprite in sprites:
         canvas = Canvas(Image.fromarray(sprite))
-        for line in LINES:
+        for line in GAPS:
             rulers = (GridAxis(-line / 2 * side / (1 - line), side / (1 - line)) for side in sprite.shape[:2])
             glimpses.append(canvas.glimpses(Lattice(*rulers), np.zeros((2, 1), int)))
     return np.concatenate(glimpses)

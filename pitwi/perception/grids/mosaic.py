@@ -1,13 +1,13 @@
 """A picture resampled so that every cell of a grid has the same few samples, which makes cells cheap to compare."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from PIL import Image
 
 from pitwi.arrays import Floats, Ints, Pixels
-from pitwi.perception.grids.lattice import INSIDE, Lattice
+from pitwi.perception.grids.lattice import GAPS, INSIDE, Lattice
 
 MAX_SIDE = 16  # samples along a cell: enough to show a line of a 60th of its width
 MIN_SIDE = 4  # a rim on each side, and an inside
@@ -37,7 +37,7 @@ class Mosaic:
             spans.append((*edges[within[[0, -1]]].clip(0, length).tolist(), len(within) - 1))
             cut.append((int(within[0]), len(edges) - 1 - int(within[-1])))
         (top, bottom, height), (left, right, width) = spans
-        small = image.resize((width, height), self._filter, (left, top, right, bottom))
+        small = image.resize((width, height), _filter(self.aligned), (left, top, right, bottom))
         self.planes = np.pad(_planes(small), [(0, 0), *cut], "edge")
 
     @property
@@ -59,21 +59,48 @@ class Mosaic:
             inner = pooling @ inner @ pooling.T
         return inner.reshape(*inner.shape[:-2], -1)
 
-    def drawn(self, sprites: Sequence[Pixels]) -> Pixels:
-        """(sprites, 3, side, side): example sprites as cells."""
-        size = round(self.lattice.columns.pitch), round(self.lattice.rows.pitch)
-        scaled = (Image.fromarray(sprite) for sprite in sprites)
-        if self.aligned:
-            scaled = (sprite.resize(size, Image.Resampling.BOX) for sprite in scaled)
-        return np.stack([_planes(sprite.resize((self.side, self.side), self._filter)) for sprite in scaled])
+    def drawn(self, examples: "Examples") -> Pixels:
+        """(examples, 3, side, side): the examples as cells, shrunk by the gap between sprites that fits best."""
+        size = (round(self.lattice.columns.pitch), round(self.lattice.rows.pitch)) if self.aligned else None
+        sample = self.insides[:: self.shape[0] // MAX_SIDE + 1, :: self.shape[1] // MAX_SIDE + 1]
+        tried = []
+        for gap in GAPS:
+            sprites = examples.as_cells(self.side, size, gap)
+            tried.append((np.sqrt(nearest(sample, self.inside(sprites))[1]).mean(), gap, sprites))
+            if not tried[0][0]:
+                break
+        return min(tried, key=lambda each: each[:2])[2]
 
     def tiled(self, sprites: Pixels, choice: Ints) -> Pixels:
         """The planes of a picture that has `sprites[choice]` in its cells."""
         return sprites[choice].transpose(2, 0, 3, 1, 4).reshape(self.planes.shape)
 
-    @property
-    def _filter(self) -> Image.Resampling:
-        return Image.Resampling.BOX if self.aligned else Image.Resampling.BILINEAR
+
+class Examples:
+    """A legend's example sprites, with their resampled copies."""
+
+    def __init__(self, sprites: Sequence[Pixels]) -> None:
+        self.sprites = sprites
+        self.as_cells = cache(self._as_cells)
+
+    def __len__(self) -> int:
+        return len(self.sprites)
+
+    def _as_cells(self, side: int, size: tuple[int, int] | None, gap: float) -> Pixels:
+        """(examples, 3, side, side): resampled as a mosaic would, from whole cells of `size` pixels if it is given."""
+        cells = []
+        for sprite in self.sprites:
+            image = Image.fromarray(sprite)
+            if gap:
+                spare = np.array(image.size) * gap / (1 - gap) / 2
+                across, down = whole = np.ceil(spare).astype(int)
+                padded = Image.fromarray(np.pad(sprite, [(down, down), (across, across), (0, 0)], "edge"))
+                box = (*(whole - spare), *(whole + image.size + spare))
+                image = padded.resize((side, side), Image.Resampling.BILINEAR, box)
+            elif size:
+                image = image.resize(size, Image.Resampling.BOX)
+            cells.append(np.asarray(image.resize((side, side), _filter(bool(size)))))
+        return _planes(Image.fromarray(np.concatenate(cells))).reshape(3, -1, side, side).swapaxes(0, 1).copy()
 
 
 def nearest(cells: np.ndarray, sprites: np.ndarray, weights: Floats | float = 1.0) -> tuple[Ints, Floats]:
@@ -94,6 +121,10 @@ def nearest(cells: np.ndarray, sprites: np.ndarray, weights: Floats | float = 1.
 def spread(insides: Floats) -> Floats:
     """How far each of the insides (..., 3, patches) is from a flat colour, in grey levels."""
     return np.sqrt(insides.var(-1).sum(-1))
+
+
+def _filter(aligned: bool) -> Image.Resampling:
+    return Image.Resampling.BOX if aligned else Image.Resampling.BILINEAR
 
 
 def _planes(image: Image.Image) -> Pixels:

@@ -1,6 +1,6 @@
 """Quick scores from a few dozen cells, which pick the lattices that are worth rebuilding the picture on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -18,9 +18,10 @@ MAX_KINDS = 0.66  # sprites for each cell, above which cells cannot be said to r
 DETAIL = 30.0  # A sprite with this contrast costs as much again as a flat one.
 
 
-def by_examples(search: Search, examples: Sequence[Pixels]) -> dict[Lattice, float]:
-    """Lattices with their scores, from the one whose cells are most like the examples."""
-    return ranked(search.families, cache(partial(_misfit, search, sprite_glimpses(examples))))
+def by_examples(search: Search, examples: Sequence[Pixels]) -> Iterator[dict[Lattice, float]]:
+    """Lattices with their scores, from the one whose cells are most like the examples: first a few, and then all."""
+    score = cache(partial(_misfit, search, sprite_glimpses(examples)))
+    return (ranked(search.families, score, quick) for quick in (True, False))
 
 
 def by_repeats(search: Search) -> dict[Lattice, float]:

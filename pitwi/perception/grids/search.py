@@ -1,6 +1,6 @@
 """The lattices that a picture's edges propose, and the search for the best of them under some score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import product
 
@@ -21,6 +21,9 @@ Families = list[list[GridAxis]]
 ANCHORS = 36  # places along each axis at which a lattice is judged
 POINTS = 25 * ANCHORS  # and at which a rebuilt picture is
 LIKELIEST = 6  # pitches along each axis that are tried for cells that are not square
+FEW = 3  # sizes that are refined, where not all are
+MAX_FEW_CELLS = 8  # Up to this many cells may not repeat enough to show their pitch.
+SAME_PITCH = 0.02  # the relative difference within which two pitches are one
 FLUSH = 0.13  # cells by which a map may miss the window's edge
 CLEAR = 0.03  # the least gain in score that is no noise
 
@@ -55,11 +58,10 @@ class Search:
         families, grid = [], self.grid
         for k, axis in enumerate(self.axes):
             own = pitches[k]
-            borrowed = [p for p in pitches[1 - k][:6] if all(abs(p - q) > 0.02 * p for q in own) and p <= axis.length]
+            borrowed = [p for p in pitches[1 - k][:LIKELIEST] if _new(p, own) and p <= axis.length]
             laid = [axis.rulers(pitch) for pitch in own + borrowed]
-            # A few cells may not repeat enough to show their pitch.
             length = float(np.ptp(self.window[k]))
-            few = [n for n in range(1, 9) if n < 4 or all(abs(length / n - p) > 0.02 * p for p in own + borrowed)]
+            few = [n for n in range(1, MAX_FEW_CELLS + 1) if n <= FEW or _new(length / n, own + borrowed)]
             laid += [axis.spanning(count) for count in ([grid[k]] if grid else few)]
             families.append([rulers for rulers in laid if rulers])
         return families
@@ -78,17 +80,28 @@ class Search:
         return cells.round().astype(int) * (np.abs(cells - cells.round()) < FLUSH).all(1, keepdims=True)
 
 
-def ranked(families: Sequence[Families], score: Score) -> dict[Lattice, float]:
-    """The best lattice of each likely cell size, with its score, lowest first."""
+def _new(pitch: float, known: Sequence[float]) -> bool:
+    return all(abs(pitch - other) > SAME_PITCH * other for other in known)
+
+
+def ranked(families: Sequence[Families], score: Score, quick: bool = False) -> dict[Lattice, float]:
+    """The best lattice of each likely cell size, with its score, lowest first. `quick` tries a few square sizes."""
 
     def first(pair: tuple[list[GridAxis], ...]) -> Lattice:
         return Lattice(pair[0][0], pair[1][0])
 
-    square = [pair for pair in product(*families) if first(pair).square]
-    oblong = [pair for pair in product(*(laid[:LIKELIEST] + laid[-8:] for laid in families)) if not first(pair).square]
-    oblong.sort(key=lambda pair: score(first(pair)))
+    def likeliest(pairs: Iterable[tuple[list[GridAxis], ...]]) -> list[tuple[list[GridAxis], ...]]:
+        return sorted(pairs, key=lambda pair: score(first(pair)))[:FEW]
+
+    pairs = [pair for pair in product(*families) if first(pair).square]
+    if quick:
+        pairs = likeliest(pairs)
+    else:
+        mixed = product(*(laid[:LIKELIEST] + laid[-MAX_FEW_CELLS:] for laid in families))
+        pairs += likeliest(pair for pair in mixed if not first(pair).square)
+        pairs += product(*(laid[:1] + laid[-1:] for laid in families))
     found = []
-    for rows, columns in [*oblong[:4], *square, *product(*(laid[:1] + laid[-1:] for laid in families))]:
+    for rows, columns in pairs:
         lattice = first((rows, columns))
         for _ in range(2):
             lattice = least([Lattice(ruler, lattice.columns) for ruler in rows], score)

@@ -33,11 +33,18 @@ class LegendReader(Settings):
     lead: float = Field(0.4, ge=0, le=1)
     """How far a crop must lean to its label: 0 is midway to the next label, and 1 is on the example."""
 
+    strict: bool = True
+    """Give no answer for a cell that differs from the picture as the examples rebuild it, even if only at its rim."""
+
     def read(self, crops: Sequence[Crop], legend: Legend, model: ModelClient) -> list[Answer]:
         if legend.match:
             return [legend.match(crop.pixels) for crop in crops]
+        if bare := [label.name for label in legend.labels if not label.examples]:
+            raise PitwiError(
+                f"the label {bare[0]} has no example picture, so a model must read the cells: give --model, or add one"
+            )
         matcher = _matcher(legend, self.tolerance, self.spot, self.lead)
-        return [matcher.name(crop.pixels) for crop in crops]
+        return [None if self.strict and crop.unexplained else matcher.name(crop.pixels) for crop in crops]
 
 
 class _Example(NamedTuple):
@@ -54,11 +61,9 @@ class _Fit(NamedTuple):
 
 
 class Matcher:
-    """Names crops for one legend, and remembers its answers."""
+    """Names crops by the examples of a legend that has some, and remembers its answers."""
 
     def __init__(self, legend: Legend, settings: LegendReader) -> None:
-        if not any(label.examples for label in legend.labels):
-            raise PitwiError("no label has example pictures, so a model must read the cells: give --model")
         self._legend, self._settings = legend, settings
         self._answers: dict[tuple[int, bytes], int | None] = {}
         self._bytes = 0
