@@ -46,7 +46,9 @@ def main(argv: list[str]) -> int:
     rows, columns = sprites.scene.task.shape
     text, files = HEADER.format(version=VERSION), {SHEET: _png(draw_sheet(sprites, names))}
     for name, sprite in zip(names, sprites.found, strict=True):
-        own = {f"{name}{f'_{k + 1}' * bool(k)}.png": _png(Image.fromarray(each)) for k, each in enumerate(sprite.examples)}
+        own = {
+            f"{name}{f'_{k + 1}' * bool(k)}.png": _png(Image.fromarray(each)) for k, each in enumerate(sprite.examples)
+        }
         files |= own
         count = f"{len(sprite.cells)} cell{'s' * (len(sprite.cells) > 1)}"
         row, column = sprites.scene.task.place(sprite.cells[0])

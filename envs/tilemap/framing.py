@@ -3,7 +3,7 @@
 The examples are used as one set, to rebuild the picture. No label that this suggests reaches the agent.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -11,18 +11,17 @@ from itertools import islice
 import numpy as np
 from PIL import Image
 
-from pitwi.arrays import Pixels
+from pitwi.arrays import Bools, Pixels
 from pitwi.errors import PitwiError
 from pitwi.perception.grids.borders import thin_wall
-from pitwi.perception.grids.finder import Finder, Fit, NoGrid, rebuild_aligned
+from pitwi.perception.grids.finder import Finder, Fit, rebuild_aligned
 from pitwi.perception.grids.lattice import Lattice, Placement
 from pitwi.perception.grids.mosaic import Examples, Mosaic
 from pitwi.perception.grids.rulers import MAX_CELLS, GridAxis
 from pitwi.perception.grids.search import Grid, Search
-from pitwi.task import Legend, Scene, Task, grid_boxes
+from pitwi.task import Legend, Photo, Scene, Task, grid_boxes
 
 MAX_BOARDS = 2  # rectangles of a photo that are tried
-BOARD_MARGIN = 0.0  # A board's own edge bounds the map, and what lies round it is cut away.
 UPRIGHT = 0.004  # the slope below which straightening would change nothing
 
 
@@ -40,56 +39,55 @@ def frame_grid(pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collect
             f"a grid of {grid[0]}x{grid[1]} does not fit: the picture is {height} pixels high and {width} wide, "
             f"and the limit is {MAX_CELLS} cells a side"
         )
-    try:
-        scene = _frame_upright(pixels, legend, grid, walls)
-    except NoGrid:
-        if straightened := _frame_tilted(pixels, legend, grid, walls):
-            return straightened
-        raise
-    return (_mostly_unexplained(scene) and _frame_tilted(pixels, legend, grid, walls)) or scene
+    upright = _Framing(pixels, legend, grid, walls)
+    if not upright.finder.sees_grid:
+        for view, photo in _boards(pixels):
+            with suppress(PitwiError):
+                if (board := _Framing(view, legend, grid, walls)).finder.sees_grid:
+                    return replace(board.scene(), photo=photo)
+    return upright.scene()
 
 
-def _frame_tilted(pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collection[int]) -> Scene | None:
-    """The scene of a board that is tilted in a photo, if straightening shows a grid that explains it."""
+class _Framing:
+    """The search for an upright grid in one picture."""
+
+    def __init__(self, pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collection[int]) -> None:
+        self._legend, self._search, self._examples = legend, Search(pixels, grid), _examples(legend)
+        self._walls = np.flatnonzero([at in walls for at, label in enumerate(legend.labels) for _ in label.examples])
+        self.finder = Finder(self._search, self._examples, self._walls.tolist(), len(legend))
+
+    def scene(self) -> Scene:
+        search = self._search
+        found = self.finder.place(search.grid) if search.grid else self.finder.find()
+        placement = found.placement if isinstance(found, Fit) else found
+        unexplained, walkable = np.zeros(placement.shape, bool), np.ones(placement.shape, bool)
+        if self._examples:
+            rebuild = (
+                found.rebuild if isinstance(found, Fit) else rebuild_aligned(search.image, self._examples, placement, 0)
+            )
+            mosaic, unexplained, walkable = rebuild.mosaic, rebuild.unexplained, ~np.isin(rebuild.choice, self._walls)
+        else:
+            mosaic = Mosaic(search.image, *placement)
+        if self._legend.labels and (cell := thin_wall(mosaic, walkable)):
+            raise PitwiError(
+                f"there are walls between the cells, as beside the cell at row {cell[0]}, column {cell[1]}, and no "
+                "label of a cell can express them: use --domain maze"
+            )
+        (top, bottom), (left, right) = (ruler.at(cells).tolist() for ruler, cells in zip(*placement, strict=True))
+        boxes = grid_boxes(placement.shape, (left, top, right, bottom)).clip(0, search.image.size * 2)
+        return Scene(search.pixels, Task(self._legend, boxes, placement.shape, unexplained=_numbered(unexplained)))
+
+
+def _boards(pixels: Pixels) -> Iterator[tuple[Pixels, Photo]]:
+    """Straightened views of the tilted rectangles in a photo, in their own light and then in even light."""
     from pitwi.perception.straighten import straighten
 
     for even_light in (False, True):
-        for view, photo in islice(straighten(pixels, BOARD_MARGIN, even_light), MAX_BOARDS):
+        for view, photo in islice(straighten(pixels, margin=0, even_light=even_light), MAX_BOARDS):
             corners = np.array([[0, 0, 1], [view.shape[1], 0, 1], [0, view.shape[0], 1]]) @ photo.transform.T
             sides = np.abs(corners[1:, :2] / corners[1:, 2:] - corners[0, :2] / corners[0, 2])
-            if (sides.min(1) / sides.max(1)).max() < UPRIGHT:
-                continue  # It is a part of the picture that was refused, perhaps without the map's outer rows.
-            with suppress(PitwiError):
-                if not _mostly_unexplained(scene := _frame_upright(view, legend, grid, walls)):
-                    return replace(scene, photo=photo)
-    return None
-
-
-def _mostly_unexplained(scene: Scene) -> bool:
-    return 2 * len(scene.task.unexplained) > len(scene.task)
-
-
-def _frame_upright(pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collection[int]) -> Scene:
-    (height, width), examples = pixels.shape[:2], _examples(legend)
-    blocked = np.flatnonzero([index in walls for index, label in enumerate(legend.labels) for _ in label.examples])
-    search = Search(pixels, grid)
-    finder = Finder(search, examples, blocked.tolist(), len(legend))
-    found = finder.place(grid) if grid else finder.find()
-    placement = found.placement if isinstance(found, Fit) else found
-    unexplained, walkable = np.zeros(placement.shape, bool), np.ones(placement.shape, bool)
-    if examples:
-        rebuild = found.rebuild if isinstance(found, Fit) else rebuild_aligned(search.image, examples, placement, 0)
-        mosaic, unexplained, walkable = rebuild.mosaic, rebuild.unexplained, ~np.isin(rebuild.choice, blocked)
-    else:
-        mosaic = Mosaic(search.image, *placement)
-    if legend.labels and (cell := thin_wall(mosaic, walkable)):
-        raise PitwiError(
-            f"there are walls between the cells, as beside the cell at row {cell[0]}, column {cell[1]}, and no label "
-            "of a cell can express them: use --domain maze"
-        )
-    (top, bottom), (left, right) = (ruler.at(cells).tolist() for ruler, cells in zip(*placement, strict=True))
-    boxes = grid_boxes(placement.shape, (left, top, right, bottom)).clip(0, [width, height, width, height])
-    return Scene(pixels, Task(legend, boxes, placement.shape, unexplained=frozenset(np.flatnonzero(unexplained).tolist())))
+            if (sides.min(1) / sides.max(1)).max() > UPRIGHT:  # An upright one would only crop the picture.
+                yield view, photo
 
 
 def with_legend(scene: Scene, legend: Legend) -> Scene:
@@ -100,8 +98,11 @@ def with_legend(scene: Scene, legend: Legend) -> Scene:
     lattice = Lattice(GridAxis.between(top, bottom, 0, rows), GridAxis.between(left, right, 0, columns))
     placement = Placement(lattice, np.array([[0, rows], [0, columns]]))
     rebuild = rebuild_aligned(Image.fromarray(scene.image), _examples(legend), placement)
-    unexplained = frozenset(np.flatnonzero(rebuild.unexplained).tolist())
-    return replace(scene, task=replace(task, legend=legend, unexplained=unexplained))
+    return replace(scene, task=replace(task, legend=legend, unexplained=_numbered(rebuild.unexplained)))
+
+
+def _numbered(cells: Bools) -> frozenset[int]:
+    return frozenset(np.flatnonzero(cells).tolist())
 
 
 def _examples(legend: Legend) -> Examples:

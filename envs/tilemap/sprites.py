@@ -16,6 +16,7 @@ from pitwi.perception.readers.legend import LegendReader, Matcher
 from pitwi.task import Label, Legend, Scene
 
 MAX_SPRITES = 200
+NOISE_ONLY = LegendReader(tolerance=12, spot=24, lead=0)  # the differences that scaling and JPEG cause
 ROUNDS = 12  # of adding examples. Each may add twice as many as the one before.
 THUMBNAIL, CAPTION, PER_ROW = 72, 28, 8  # the sheet's layout, in pixels and sprites
 MAP_SIDES = (640, 2400)  # pixels along the longer side of the map on the sheet, least and most
@@ -42,25 +43,30 @@ def find_sprites(pixels: Pixels, grid: tuple[int, int] | None) -> Sprites:
     """Group look-alike cells, then read the picture as `solve` would, and mend whatever that gets wrong."""
     scene = frame_grid(pixels, Legend(()), grid)
     groups, deviation = find_lookalikes(scene.image, scene.task.boxes)
-    _require_few(groups.max() + 1)
-    typical = np.lexsort((deviation, groups))
-    examples = [[_example(scene, cell)] for cell in typical[np.unique(groups[typical], return_index=True)[1]]]
+    order = np.lexsort((deviation, groups))
+    examples = [[_example(scene, cell)] for cell in order[np.unique(groups[order], return_index=True)[1]]]
+    if deviation.any() or 2 * len(examples) > len(groups):  # Only where cells are exact copies does any detail count.
+        groups, examples = _merged(groups, examples)
+    _require_few(len(examples))
     for attempt in range(ROUNDS):
-        legend = Legend(tuple(Label(str(index), tuple(own)) for index, own in enumerate(examples)))
+        legend = _legend(examples)
         scene, needs_grid = _reframe(pixels, legend, scene.task.shape)
-        matcher = Matcher(legend, LegendReader())
-        unread = [cell for cell, group in enumerate(groups.tolist()) if matcher.name(scene.crop(cell)) != group]
+        matcher, unread = Matcher(legend, LegendReader()), []
+        for cell in range(len(groups)):
+            if (label := matcher.name(scene.crop(cell))) is None:
+                unread.append(cell)
+            elif cell not in scene.task.unexplained:
+                groups[cell] = label
         known = {each.tobytes() for own in examples for each in own}
         faults = {_example(scene, cell).tobytes(): cell for cell in [*unread, *sorted(scene.task.unexplained)]}
         chosen = [cell for key, cell in faults.items() if key not in known][: 2**attempt]
         if not chosen:
             break
         for cell in chosen:
-            example = _example(scene, cell)
-            if cell in scene.task.unexplained:  # Its group hid a difference, so it and its copies get a label.
-                groups[[at for at in scene.task.unexplained if np.array_equal(scene.crop(at), scene.crop(cell))]] = len(examples)
+            if cell in scene.task.unexplained:  # Its group hid a difference.
+                groups[cell] = len(examples)
                 examples.append([])
-            examples[groups[cell]].append(example)
+            examples[groups[cell]].append(_example(scene, cell))
         _require_few(len(examples), max(map(len, examples)))
     found = [Sprite(own, cells) for index, own in enumerate(examples) if len(cells := np.flatnonzero(groups == index))]
     return Sprites(scene, sorted(found, key=lambda sprite: (-len(sprite.cells), sprite.cells[0])), needs_grid)
@@ -86,6 +92,24 @@ def draw_sheet(sprites: Sprites, names: list[str]) -> Image.Image:
         pen.rectangle([x - 1, y - 1, x + THUMBNAIL, y + THUMBNAIL], outline="grey")
         pen.text((x, y + THUMBNAIL + 3), f"{name} ({len(sprite.cells)})", "black")
     return sheet
+
+
+def _merged(groups: Ints, examples: list[list[Pixels]]) -> tuple[Ints, list[list[Pixels]]]:
+    """Join each group to a commoner one whose sprite it shows but for noise, since look-alikes err towards splitting."""
+    kept: list[list[Pixels]] = []
+    joined, matcher = np.zeros(len(examples), int), None
+    for group in np.argsort(-np.bincount(groups), kind="stable").tolist():
+        if (label := matcher.name(examples[group][0]) if matcher else None) is None:
+            label = len(kept)
+            kept.append(examples[group])
+            _require_few(len(kept))
+            matcher = Matcher(_legend(kept), NOISE_ONLY)
+        joined[group] = label
+    return joined[groups], kept
+
+
+def _legend(examples: list[list[Pixels]]) -> Legend:
+    return Legend(tuple(Label(str(index), tuple(own)) for index, own in enumerate(examples)))
 
 
 def _reframe(pixels: Pixels, legend: Legend, shape: tuple[int, int]) -> tuple[Scene, bool]:

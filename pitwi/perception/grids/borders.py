@@ -30,7 +30,10 @@ class GridLines(NamedTuple):
     def widen(self, low: np.ndarray, high: np.ndarray, channel: int) -> None:
         """Let the bounds on one channel of a mosaic admit these lines, over any sprite."""
         ground, (down, up) = float(self.ground[channel]), self.changes[channel].tolist()
-        for step, bound, other, pick, counter in ((down, low, high, np.minimum, np.maximum), (up, high, low, np.maximum, np.minimum)):
+        for step, bound, other, pick, counter in (
+            (down, low, high, np.minimum, np.maximum),
+            (up, high, low, np.maximum, np.minimum),
+        ):
             for near, far in ((bound, other), (bound.T, other.T)) if abs(step) > FAINT else ():
                 # A faint line changes every sprite alike, and an opaque one replaces it. Any other lies between.
                 at = np.resize(self.band, len(near))
@@ -105,7 +108,9 @@ def thin_wall(mosaic: Mosaic, walkable: Bools) -> tuple[int, int] | None:
         for rim in (cells[..., :reach, middle], cells[..., -reach:, middle]):
             sides.append(reach * (rim.mean((2, 3), dtype=np.float32) - insides.mean(-1)))
     bare = [side[ground][np.abs(side[ground]).argmin()] for side in sides]
-    ground &= ~np.all([np.abs(side - least) > WALL / 2 for side, least in zip(sides, bare, strict=True)], axis=0)  # framed
+    ground &= ~np.all(
+        [np.abs(side - least) > WALL / 2 for side, least in zip(sides, bare, strict=True)], axis=0
+    )  # framed
     walls, borders, mixed = [], 0, 0
     for axis in (0, 1):
         own, before, after = (np.moveaxis(values, axis, 0) for values in (ground, *sides[2 * axis : 2 * axis + 2]))

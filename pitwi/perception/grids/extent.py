@@ -185,7 +185,9 @@ class Survey:
         choice = self._choice[_strip(box, axis, box[axis, end] - end)]
         beyond = [self._sprite(box, axis, index) for index in self._outside(box, axis, end)[:1]]
         counts = np.bincount(choice)
-        return len(choice) > 3 and counts.max() >= max(len(choice) - 2, 0.8 * len(choice)) and [counts.argmax()] != beyond
+        return (
+            len(choice) > 3 and counts.max() >= max(len(choice) - 2, 0.8 * len(choice)) and [counts.argmax()] != beyond
+        )
 
     def _line(self, box: Ints, axis: int, place: float) -> Floats | None:
         """(samples, 3): the colours along a line beside the box, at a place in cells. `None` off the picture."""

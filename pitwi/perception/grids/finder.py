@@ -12,7 +12,7 @@ from pitwi.errors import PitwiError
 from pitwi.perception.grids.extent import Extent, Survey
 from pitwi.perception.grids.lattice import Lattice, Placement
 from pitwi.perception.grids.mosaic import Examples, Mosaic, spread
-from pitwi.perception.grids.ranking import by_examples
+from pitwi.perception.grids.ranking import by_examples, closeness
 from pitwi.perception.grids.rebuild import Rebuild, block_side
 from pitwi.perception.grids.repeats import Repeats, find_repeats, find_seams
 from pitwi.perception.grids.rulers import GridAxis
@@ -23,12 +23,8 @@ CONTENDERS = 5  # lattices on which the picture is rebuilt
 CONTENDING = 1.0  # how far behind the best a contender's quick score may be
 EXPLAINED = 0.5  # the least share of a picture's edges that a grid must explain
 FEW_ODD = 0.03  # the share of unexplained cells with which no better grid is sought
-BETTER = 0.02  # the share of edges by which a finer grid must beat a coarser one
+BETTER = 1.05  # the factor in quality by which a finer grid must beat a coarser one
 UNLIKELY = 1e-3  # the chance below which a margin is taken to hide no row of walls
-
-
-class NoGrid(PitwiError):
-    """No upright grid explains the picture."""
 
 
 class Fit:
@@ -42,14 +38,22 @@ class Fit:
     @cached_property
     def explained(self) -> float:
         """The share of the picture's edges that lie between explained cells."""
-        (lattice, box), known = self.placement, np.pad(~self.rebuild.unexplained, 1)
-        cells = lattice.cells(self._search.edge_points) - box[:, :1] + 1
-        return float(known[*cells.clip(0, np.array(known.shape)[:, None] - 1)].mean())
+        return self._at_edges(~self.rebuild.unexplained)
 
     @cached_property
+    def quality(self) -> float:
+        """Like `explained`, but each cell counts by how closely it is rebuilt."""
+        return self._at_edges(~self.rebuild.unexplained * closeness(self.rebuild.distance))
+
+    @property
     def has_single(self) -> bool:
-        """Whether some sprite shows in just one cell, as a start does. It would fill several of a finer grid."""
-        return 1 in np.bincount(self.rebuild.choice[~self.rebuild.unexplained])
+        return self.rebuild.has_single
+
+    def _at_edges(self, values: np.ndarray) -> float:
+        """The mean of the cells' values over the picture's edges. Edges outside the map count as 0."""
+        (lattice, box), padded = self.placement, np.pad(values, 1)
+        cells = lattice.cells(self._search.edge_points) - box[:, :1] + 1
+        return float(padded[*cells.clip(0, np.array(padded.shape)[:, None] - 1)].mean())
 
     @property
     def conclusive(self) -> bool:
@@ -68,7 +72,9 @@ def rebuild_aligned(image: Image.Image, examples: Examples, placement: Placement
         mosaic = Mosaic(image, lattice, box)
         rebuild = Rebuild(mosaic, mosaic.drawn(examples))
         moved = rebuild.realigned() if steps_left else lattice
-        shift = max(np.abs(new.at(ends) - old.at(ends)).max() for new, old, ends in zip(moved, lattice, box, strict=True))
+        shift = max(
+            np.abs(new.at(ends) - old.at(ends)).max() for new, old, ends in zip(moved, lattice, box, strict=True)
+        )
         if not shift or (shift < mosaic.pitch / mosaic.side / 5 and not float(moved.rows.pitch).is_integer()):
             break
         lattice = moved
@@ -88,6 +94,13 @@ class Finder:
         self._search, self._examples, self._walls, self._labels = search, examples, walls, labels
         self._fits: dict[Lattice, Fit | None] = {}
 
+    @property
+    def sees_grid(self) -> bool:
+        """Whether the picture shows upright cells at all: ones that fit the examples, recur, or meet in seams."""
+        if not len(self._search.anchors):
+            return False
+        return bool(self._best_fit or (self._repeats and self._repeats.recurs(self._labels)) or self._seamed)
+
     def find(self) -> Placement | Fit:
         """The grid, or else a `PitwiError` that asks for its size."""
         if not len(self._search.anchors):
@@ -99,15 +112,17 @@ class Finder:
                 raise PitwiError(f"the grid may be {fit.placement}, or finer with cells of {side} pixels: {ASK}")
             return fit
         repeats, guess = self._repeats, not self._labels
-        if not (repeats and repeats.plain) and (seamed := find_seams(self._search)):
+        if not (repeats and repeats.plain) and (seamed := self._seamed):
             return seamed
         if not repeats:
-            raise NoGrid(f"cannot find a grid in this picture, as its cells neither repeat nor fit examples: {ASK}")
+            raise PitwiError(f"cannot find a grid in this picture, as its cells neither repeat nor fit examples: {ASK}")
         if repeats.rival:
-            raise NoGrid(f"the grid in this picture is ambiguous, perhaps {repeats.placement} or {repeats.rival}: {ASK}")
+            raise PitwiError(
+                f"the grid in this picture is ambiguous, perhaps {repeats.placement} or {repeats.rival}: {ASK}"
+            )
         if not repeats.plain and not guess:
             why = "the examples do not fit and" if self._examples else "without example sprites"
-            raise NoGrid(f"{why} the grid is in doubt, though it may be {repeats.placement}: {ASK}")
+            raise PitwiError(f"{why} the grid is in doubt, though it may be {repeats.placement}: {ASK}")
         self._require_bounds(repeats.extent._replace(odd=repeats.extent.odd and not guess), None)
         return repeats.placement
 
@@ -123,8 +138,10 @@ class Finder:
                 if fit.has_single or not best.has_single:
                     return fit if np.array_equal(box, fit.extent.likely) else Placement(fit.placement.lattice, box)
             divided = self._divided(grid)
-            given = Fit(search, self._examples, divided.lattice, Extent(divided.box, divided.box, [], False, divided.box))
-            if given.explained >= best.explained - BETTER and (given.has_single or not best.has_single):
+            given = Fit(
+                search, self._examples, divided.lattice, Extent(divided.box, divided.box, [], False, divided.box)
+            )
+            if given.quality * BETTER >= best.quality and (given.has_single or not best.has_single):
                 return given
             raise _contradicted(grid, best.placement)
         repeats, divided = self._repeats, self._divided(grid)
@@ -132,7 +149,7 @@ class Finder:
             return Placement(repeats.placement.lattice, box)
         if repeats and repeats.beats(search, divided):
             raise _contradicted(grid, repeats.placement)
-        if not (repeats and repeats.plain) and (seamed := find_seams(search)):
+        if not (repeats and repeats.plain) and (seamed := self._seamed):
             if seamed.shape != grid and not divided.lattice.square:
                 raise _contradicted(grid, seamed)
             return seamed if seamed.shape == grid else divided
@@ -148,14 +165,14 @@ class Finder:
                     return fit
         best = None
         for fit in self._explaining():
-            if not best or (fit.has_single, fit.explained) > (best.has_single, best.explained + BETTER):
+            if not best or (fit.has_single, fit.quality) > (best.has_single, best.quality * BETTER):
                 best = fit
         return best
 
     def _explaining(self) -> list[Fit]:
         """The fits so far that explain most of the picture, coarsest first."""
         fits = [fit for fit in self._fits.values() if fit and fit.explained >= EXPLAINED]
-        return sorted(fits, key=lambda fit: (*fit.placement.lattice.coarseness(), -fit.explained))
+        return sorted(fits, key=lambda fit: (*fit.placement.lattice.coarseness(), -fit.quality))
 
     def _contenders(self) -> Iterator[Lattice]:
         """The lattices worth rebuilding on, the cheapest to find first: those of the examples' own size."""
@@ -172,7 +189,9 @@ class Finder:
                 if score < min(scores.values()) + CONTENDING:
                     sizes.setdefault(tuple(round(np.log(ruler.pitch) / SAME_PITCH) for ruler in lattice), lattice)
             lattices = list(sizes.values())
-            yield from sorted(lattices[:2] + sorted(lattices[2:], key=Lattice.coarseness)[: CONTENDERS - 2], key=Lattice.coarseness)
+            yield from sorted(
+                lattices[:2] + sorted(lattices[2:], key=Lattice.coarseness)[: CONTENDERS - 2], key=Lattice.coarseness
+            )
 
     def _fit(self, lattice: Lattice) -> Fit | None:
         search = self._search
@@ -180,7 +199,11 @@ class Finder:
             return None
         mosaic = Mosaic(search.image, lattice, limits)
         extent = Survey(search, mosaic, mosaic.drawn(self._examples)).extent()
-        return Fit(search, self._examples, lattice, extent) if extent and np.ptp(extent.likely, axis=1).prod() > 1 else None
+        return (
+            Fit(search, self._examples, lattice, extent)
+            if extent and np.ptp(extent.likely, axis=1).prod() > 1
+            else None
+        )
 
     def _flat(self, fit: Fit) -> bool:
         rebuild = fit.rebuild
@@ -189,6 +212,10 @@ class Finder:
     @cached_property
     def _repeats(self) -> Repeats | None:
         return find_repeats(self._search, self._labels)
+
+    @cached_property
+    def _seamed(self) -> Placement | None:
+        return find_seams(self._search)
 
     def _require_bounds(self, extent: Extent, choice: Ints | None) -> None:
         """Refuse a map of which a row or a column could be missing."""
@@ -221,10 +248,15 @@ def _box_of(search: Search, lattice: Lattice, extent: Extent, grid: Grid) -> Int
         spans, near = np.stack([begins, begins + count], axis=1), max(0.25 * ruler.pitch, 1.5)
         places = ruler.at(spans)
         found = [(spans == known[axis]).all(1) for known in (extent.likely, extent.sure, extent.widest)]
-        bounded = [np.abs(places[:, end, None] - at).min(1) < near for end, at in enumerate(([0, *edges.begins], [edges.length, *edges.ends]))]
+        bounded = [
+            np.abs(places[:, end, None] - at).min(1) < near
+            for end, at in enumerate(([0, *edges.begins], [edges.length, *edges.ends]))
+        ]
         only = np.full(len(begins), bool(extent.hidden) or extent.odd)
         centred = np.abs(places.sum(1) - edges.length) < near
-        passing = next((test for test in (*found, bounded[0] & bounded[1], only, centred & only) if test.sum() == 1), None)
+        passing = next(
+            (test for test in (*found, bounded[0] & bounded[1], only, centred & only) if test.sum() == 1), None
+        )
         if passing is None:
             return None
         box.append(spans[passing][0])

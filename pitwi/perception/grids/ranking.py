@@ -8,10 +8,11 @@ import numpy as np
 from pitwi.arrays import Floats, Pixels
 from pitwi.perception.grids.lattice import Lattice, contrast, distances, sprite_glimpses
 from pitwi.perception.grids.rulers import Axis
-from pitwi.perception.grids.search import Families, Search, ranked
+from pitwi.perception.grids.search import Families, Search, is_new, ranked
 
 NOISE = 4.0  # grey levels between two glimpses of one sprite
 UNLIKE = 36.0  # Glimpses this far apart have nothing in common, and more distance says no more.
+FLOOR = 0.05  # keeps the logarithm finite where nothing fits
 STRONG = 0.4  # A pitch must repeat at least this well beside the best.
 OBLONG = 0.7  # what is added to the score of cells that are not square
 MAX_KINDS = 0.66  # sprites for each cell, above which cells cannot be said to recur
@@ -26,7 +27,8 @@ def by_examples(search: Search, examples: Sequence[Pixels]) -> Iterator[dict[Lat
 
 def by_repeats(search: Search) -> dict[Lattice, float]:
     """Lattices with their scores, from the one whose cells are repeats of the fewest and simplest sprites."""
-    return ranked(list(map(_strong, search.axes, search.families)), cache(partial(_kinds, search)))
+    strong = partial(_strong, [step for axis in search.axes for step in axis.common_step()])
+    return ranked(list(map(strong, search.axes, search.families)), cache(partial(_kinds, search)))
 
 
 def _misfit(search: Search, sprites: Floats, lattice: Lattice) -> float:
@@ -36,7 +38,12 @@ def _misfit(search: Search, sprites: Floats, lattice: Lattice) -> float:
         return np.inf
     inside = ((limits[:, :1] <= cells) & (cells < limits[:, 1:])).all(0)
     misfits = np.where(inside, distances(search.canvas.glimpses(lattice, cells), sprites).min(1), UNLIKE)
-    return float(-2 * np.log(0.05 + np.log((NOISE + UNLIKE) / (NOISE + np.minimum(misfits, UNLIKE))).mean()))
+    return float(-2 * np.log(FLOOR + closeness(misfits).mean()))
+
+
+def closeness(misfits: Floats) -> Floats:
+    """How much better than nothing each cell fits, in nats. A poor fit counts for a little, and a wrong one for 0."""
+    return np.log((NOISE + UNLIKE) / (NOISE + np.minimum(misfits, UNLIKE)))
 
 
 def novelty(glimpses: Floats) -> Floats:
@@ -46,11 +53,15 @@ def novelty(glimpses: Floats) -> Floats:
     return (earlier / noise - 1).clip(0, 1)
 
 
-def _strong(axis: Axis, families: Families) -> Families:
-    """The rulers between two long edges whose pitch repeats well."""
+def _strong(steps: list[float], axis: Axis, families: Families) -> Families:
+    """The rulers between two long edges whose pitch repeats well, or divides the distances between all edges."""
     spanning = [kept for rulers in families if (kept := [ruler for ruler in rulers if ruler.cells_laid > 1])]
     strengths = [max(axis.strength(ruler.pitch) for ruler in rulers) for rulers in spanning]
-    return [rulers for rulers, own in zip(spanning, strengths, strict=True) if own >= STRONG * max(strengths)]
+    return [
+        rulers
+        for rulers, own in zip(spanning, strengths, strict=True)
+        if own >= STRONG * max(strengths) or not is_new(rulers[0].pitch, steps)
+    ]
 
 
 def _kinds(search: Search, lattice: Lattice) -> float:

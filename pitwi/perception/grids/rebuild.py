@@ -24,6 +24,7 @@ SMEAR = 3.0  # pixels over which JPEG spreads a colour
 TYPICAL = 0.4  # This quantile of the cells' differences is the picture's noise: most cells must be known sprites.
 NOISE = 2.5  # how many times the noise a cell may differ
 RIM_WEIGHT = 0.3  # Rims only choose between sprites whose insides are alike, since grid lines may cover them.
+CLEARLY = 0.4  # A cell clearly shows a sprite if it is this near to it, beside the sprite's distance from others.
 COMMON = 3  # sprites between whose copies grid lines are measured
 
 
@@ -32,18 +33,19 @@ class Rebuild:
 
     Attributes:
         choice: (rows, columns) the sprite nearest to each cell.
+        distance: (rows, columns) how far it is from the cell, in grey levels.
     """
 
     def __init__(self, mosaic: Mosaic, sprites: Pixels) -> None:
         self.mosaic, self.sprites = mosaic, sprites
         weights = np.pad(np.ones((mosaic.side - 2 * mosaic.rim,) * 2, np.float32), mosaic.rim).clip(RIM_WEIGHT)
-        self.choice, self._distance = nearest(mosaic.cells, sprites, weights)
+        self.choice, self.distance = nearest(mosaic.cells, sprites, weights)
         self._planes = mosaic.tiled(sprites, self.choice)
 
     def realigned(self) -> Lattice:
         """The lattice shifted and stretched to where the rebuilt luma fits best: one step of Lucas-Kanade."""
         mosaic, rulers = self.mosaic, []
-        if not self._distance.any():
+        if not self.distance.any():
             return mosaic.lattice
         rebuilt = self._planes[0].astype(np.float32)
         error = mosaic.planes[0] - rebuilt
@@ -62,7 +64,7 @@ class Rebuild:
     def unexplained(self) -> Bools:
         """(rows, columns): the cells with a spot or a shade that their sprite, blur and grid lines do not explain."""
         mosaic, lossy = self.mosaic, not self.exact
-        if not self._distance.any():
+        if not self.distance.any():
             return np.zeros(mosaic.shape, bool)
         lines = self._grid_lines()
         spots, contrasts = np.zeros((2, 3, *mosaic.shape), np.float32)
@@ -85,8 +87,19 @@ class Rebuild:
     @cached_property
     def exact(self) -> bool:
         """Whether the picture is an untouched copy of its sprites: every one that it shows has an exact copy."""
-        copies = np.bincount(self.choice.ravel(), self._distance.ravel() < EXACT)
+        copies = np.bincount(self.choice.ravel(), self.distance.ravel() < EXACT)
         return bool(self.mosaic.aligned and copies[self.choice].all() and copies.sum() > self.choice.size / 2)
+
+    @cached_property
+    def has_single(self) -> bool:
+        """Whether a sprite clearly shows in just one cell, as a start does. It would fill several of a finer grid."""
+        counts = np.bincount(self.choice.ravel(), minlength=len(self.sprites))
+        insides = self.mosaic.inside(self.sprites)
+        apart = np.sqrt(np.square(insides[:, None] - insides[counts > 1]).mean(-1).sum(-1)).min(1, initial=np.inf)
+        single = (counts == 1)[self.choice] & ~self.unexplained
+        own = self.choice[single]
+        misfit = np.sqrt(np.square(self.mosaic.insides[single] - insides[own]).mean(-1).sum(-1))
+        return bool((misfit + SHADE < CLEARLY * apart[own]).any())
 
     def _grid_lines(self) -> list[GridLines]:
         common = np.argsort(-np.bincount(self.choice.ravel()))[:COMMON].tolist()

@@ -1,14 +1,15 @@
 """Find a grid without examples: from sprites that recur, or from the seams between cells that all differ."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from pitwi.arrays import Ints
+from pitwi.arrays import Bools, Ints
 from pitwi.perception.grids.extent import FLAT, Extent, Survey
-from pitwi.perception.grids.lattice import Lattice, Placement
+from pitwi.perception.grids.lattice import Lattice, Placement, contrast
 from pitwi.perception.grids.mosaic import Mosaic, nearest, spread
-from pitwi.perception.grids.ranking import MAX_KINDS, by_repeats, novelty
+from pitwi.perception.grids.ranking import MAX_KINDS, UNLIKE, by_repeats, novelty
 from pitwi.perception.grids.rebuild import block_side
 from pitwi.perception.grids.rulers import GridAxis
 from pitwi.perception.grids.search import FLUSH, Search
@@ -18,7 +19,10 @@ MULTIPLE = 0.08  # how near the ratio of two pitches must be to a whole number, 
 SAMPLE = 400  # cells from which sprites are learned
 # A grid is beyond doubt if it has this many cells, and so few sprites for each cell and for each label.
 MIN_CELLS, SPRITES_A_CELL, SPRITES_A_LABEL = 16, 0.3, 2
+USUAL_LABELS = 6  # assumed where there is no legend yet
 CLEARLY_MORE = 1.5  # times as many sprites, with which a given grid contradicts the picture
+NUDGES = (0, -1, 1, 2)  # pixels: a line on one side of each cell, or between cells, shifts the edges
+PATCHY = 0.4  # the share of cells in flat patches at which the patches may be the true cells
 SEAM = 1.3  # how much stronger than any edge within cells the borders between photographs are
 
 
@@ -33,6 +37,11 @@ class Repeats(NamedTuple):
     rival: Placement | None
     """An unrelated grid that does as well."""
 
+    def recurs(self, labels: int) -> bool:
+        """Whether a few sprites fill square cells, even if the grid's size is in doubt."""
+        few = self.kinds <= SPRITES_A_LABEL * (labels or USUAL_LABELS)
+        return self.plain or (few and self.placement.lattice.square)
+
     def beats(self, search: Search, other: Placement) -> bool:
         """Whether another grid is clearly wrong, since it needs many more sprites."""
         trusted = self.plain or (self.placement.lattice.square and not other.lattice.square)
@@ -46,7 +55,17 @@ def find_repeats(search: Search, labels: int) -> Repeats | None:
     if not tied:
         return None
     rival = next((Placement.laid(other) for other in tied if not _divides(other, tied[0])), None)
-    return _survey(search, tied[0], labels, rival)
+    # Where the borders of a finer grid run through a coarser one's cells, those cells are blocks of the true ones.
+    lattice, detail = tied[0], partial(_detail, search)
+    for finer in tied[1:]:
+        if finer.square and detail(lattice) > max(FLAT, CLEARLY_MORE * detail(finer)):
+            lattice = finer
+    return _survey(search, lattice, labels, rival)
+
+
+def _detail(search: Search, lattice: Lattice) -> float:
+    """The contrast within the median cell."""
+    return float(np.median(contrast(search.canvas.glimpses(lattice, _sample(search, Placement.laid(lattice))))))
 
 
 def _survey(search: Search, lattice: Lattice, labels: int, rival: Placement | None) -> Repeats | None:
@@ -60,14 +79,19 @@ def _survey(search: Search, lattice: Lattice, labels: int, rival: Placement | No
         return None
     rows, columns = (slice(*ends) for ends in extent.widest - limits[:, :1])
     insides = mosaic.insides[rows, columns]
-    choice = nearest(insides, mosaic.inside(sprites))[0]
+    choice, misfit = nearest(insides, mosaic.inside(sprites))
+    choice[misfit > UNLIKE] = len(sprites)  # The sample may have missed the start.
     if 1 < (block := block_side(choice)) < min(choice.shape) and np.median(spread(insides)) < FLAT:
         ends = zip(lattice, extent.widest[:, 0].tolist(), choice.shape, strict=True)
-        coarser = (GridAxis(float(ruler.at(first)), ruler.pitch * block, count // block) for ruler, first, count in ends)
+        coarser = (
+            GridAxis(float(ruler.at(first)), ruler.pitch * block, count // block) for ruler, first, count in ends
+        )
         return _survey(search, Lattice(*coarser), labels, rival)
     most = min(SPRITES_A_CELL * min(choice.size, SAMPLE), SPRITES_A_LABEL * labels or np.inf)
     plain = lattice.square and not rival and choice.size >= MIN_CELLS and len(sprites) <= most and _one_map(choice)
-    return Repeats(Placement(lattice, extent.widest), extent, len(sprites), plain, rival)
+    plain = plain and not _blocky(choice, spread(insides) < FLAT)
+    placement = _on_whole_pixels(search, Placement(lattice, extent.widest), len(sprites))
+    return Repeats(placement, extent, len(sprites), plain, rival)
 
 
 def find_seams(search: Search) -> Placement | None:
@@ -75,7 +99,9 @@ def find_seams(search: Search) -> Placement | None:
     rulers = []
     for axis, families, window in zip(search.axes, search.families, search.window, strict=True):
         laid = [ruler for family in families for ruler in family if ruler.cells_laid > 1]
-        whole = [each for each in laid if np.abs(each.at(np.array([0, each.cells_laid])) - window).max() < FLUSH * each.pitch]
+        whole = [
+            each for each in laid if np.abs(each.at(np.array([0, each.cells_laid])) - window).max() < FLUSH * each.pitch
+        ]
         if not whole or axis.seams(best := max(whole, key=axis.seams)) < SEAM:
             return None
         rulers.append(best)
@@ -91,16 +117,48 @@ def _divides(fine: Lattice, coarse: Lattice) -> bool:
 
 def _one_map(choice: Ints) -> bool:
     """Whether each outer row and column shares its sprites with the rest, as a title bar does not, and whether some
-    cell stands alone, as none would if the true cells were larger."""
-    outer = all(np.isin(lines[0], lines[1:]).mean() >= 0.5 for lines in (choice, choice[::-1], choice.T, choice.T[::-1]))
-    padded = np.pad(choice, 1, constant_values=-1)
-    around = (padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:])
-    return outer and all(((choice != one) & (choice != other)).any() for one, other in (around[:2], around[2:]))
+    sprite fills just a cell or two, as the ends do. Without one, the true cells could be larger or smaller."""
+    outer = all(
+        np.isin(lines[0], lines[1:]).mean() >= 0.5 for lines in (choice, choice[::-1], choice.T, choice.T[::-1])
+    )
+    return outer and np.bincount(choice.ravel())[choice].min() <= 2
+
+
+def _blocky(choice: Ints, flat: Bools) -> bool:
+    """Whether the cells look like parts of larger ones: all but the ground lies in blocks, or in flat patches."""
+    ground, second = np.argsort(-np.bincount(choice.ravel(), minlength=2))[:2]
+    corners = [choice[:-1, :-1], choice[1:, :-1], choice[:-1, 1:], choice[1:, 1:]]
+    blocks = np.pad((np.ptp(corners, axis=0) == 0) & flat[1:, 1:], 1)
+    patches = blocks[:-1, :-1] | blocks[1:, :-1] | blocks[:-1, 1:] | blocks[1:, 1:]
+    return block_side((choice == second).astype(int)) > 1 or patches[choice != ground].mean() > PATCHY
+
+
+def _on_whole_pixels(search: Search, placement: Placement, kinds: int) -> Placement:
+    """The same grid moved by a pixel or two to where its cells are exact copies of the sprites, if there is a place."""
+    lattice, box = placement
+    sizes, counts = np.rint([ruler.pitch for ruler in lattice]).astype(int), np.array(placement.shape)
+    ends = np.array([ruler.at(cells) for ruler, cells in zip(lattice, box, strict=True)])
+    if np.abs(np.ptp(ends, axis=1) - sizes * counts).max() > max(NUDGES) + 1:
+        return placement
+    cells, fewest = (_sample(search, placement) - box[:, :1]).T * sizes, SPRITES_A_LABEL * kinds + 1
+    for nudge in NUDGES:
+        corner = np.rint(ends[:, 0]).astype(int) + nudge
+        if corner.min() >= 0 and (corner + sizes * counts <= search.pixels.shape[:2]).all():
+            crops = {search.pixels[y : y + sizes[0], x : x + sizes[1]].tobytes() for y, x in (cells + corner).tolist()}
+            if len(crops) < fewest:
+                rulers = map(GridAxis, (corner - box[:, 0] * sizes).tolist(), sizes.tolist())
+                placement, fewest = Placement(Lattice(*rulers), box), len(crops)
+    return placement
+
+
+def _sample(search: Search, placement: Placement) -> Ints:
+    """(2, cells): the cells at the anchors, and a sample of the others."""
+    lattice, box = placement
+    sample = np.random.default_rng(0).integers(box[:, :1], box[:, 1:], (2, SAMPLE))
+    return np.unique(np.hstack([lattice.cells(search.anchors).clip(box[:, :1], box[:, 1:] - 1), sample]), axis=1)
 
 
 def _learn(search: Search, placement: Placement) -> Ints:
-    """(2, sprites): one cell for each distinct sprite, among those at the anchors and a sample of the others."""
-    lattice, box = placement
-    sample = np.random.default_rng(0).integers(box[:, :1], box[:, 1:], (2, SAMPLE))
-    cells = np.unique(np.hstack([lattice.cells(search.anchors).clip(box[:, :1], box[:, 1:] - 1), sample]), axis=1)
-    return cells[:, novelty(search.canvas.glimpses(lattice, cells)) > 0.5]
+    """(2, sprites): one cell for each distinct sprite in the sample."""
+    cells = _sample(search, placement)
+    return cells[:, novelty(search.canvas.glimpses(placement.lattice, cells)) > 0.5]

@@ -83,7 +83,7 @@ class Axis:
         chosen: list[float] = []
         multiples = [pitch * times for pitch in ranks[1][:1] for times in (2, 3, 4) if pitch * times <= self.length]
         multiples += [pitch / 2 for pitch in ranks[0][:1] if pitch / 2 >= self._least]
-        for pitch in [*ranks[0], *ranks[1], *found[:2], *multiples, *self._common_step()]:
+        for pitch in [*ranks[0], *ranks[1], *found[:2], *multiples, *self.common_step()]:
             if all(abs(pitch - other) > 0.02 * pitch for other in chosen):
                 chosen.append(pitch)
         return chosen
@@ -164,7 +164,7 @@ class Axis:
         places = np.where((places < first) | (places > last), places - 2 * aside, places)  # Keep off the margin.
         return np.stack([self._rows[line] + 0.5, places.clip(0, self.length - 1)], axis=1)
 
-    def _common_step(self) -> list[float]:
+    def common_step(self) -> list[float]:
         """The longest step of which the distances between all edges are multiples, as in a map of flat colours."""
         energy = np.where(self._edges > STRONG_EDGE, self._edges, 0).sum(0, dtype=np.float32)
         size = FINE << self.length.bit_length()

@@ -58,10 +58,10 @@ class Search:
         families, grid = [], self.grid
         for k, axis in enumerate(self.axes):
             own = pitches[k]
-            borrowed = [p for p in pitches[1 - k][:LIKELIEST] if _new(p, own) and p <= axis.length]
+            borrowed = [p for p in pitches[1 - k][:LIKELIEST] if is_new(p, own) and p <= axis.length]
             laid = [axis.rulers(pitch) for pitch in own + borrowed]
             length = float(np.ptp(self.window[k]))
-            few = [n for n in range(1, MAX_FEW_CELLS + 1) if n <= FEW or _new(length / n, own + borrowed)]
+            few = [n for n in range(1, MAX_FEW_CELLS + 1) if n <= FEW or is_new(length / n, own + borrowed)]
             laid += [axis.spanning(count) for count in ([grid[k]] if grid else few)]
             families.append([rulers for rulers in laid if rulers])
         return families
@@ -80,7 +80,7 @@ class Search:
         return cells.round().astype(int) * (np.abs(cells - cells.round()) < FLUSH).all(1, keepdims=True)
 
 
-def _new(pitch: float, known: Sequence[float]) -> bool:
+def is_new(pitch: float, known: Sequence[float]) -> bool:
     return all(abs(pitch - other) > SAME_PITCH * other for other in known)
 
 
