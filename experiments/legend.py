@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 DOMAIN, SHEET = "domain.yaml", "sheet.png"
 HEADER = """\
+# sheet.png shows where each sprite was found.
 # For each label, set `passable` to true or false, or `role` to start or goal. Rename the labels as you like.
 # If two labels are one thing, list both pictures under one of them. Rows and columns count from 0.
 version: {version}
@@ -28,7 +29,7 @@ LABEL = """\
 
 
 def main(argv: list[str]) -> int:
-    parser = ArgumentParser(prog="pitwi legend", description="Write a picture's distinct sprites and a domain file.")
+    parser = ArgumentParser(prog="pitwi legend", description="Write a picture's sprites, a sheet and a domain file.")
     parser.add_argument("image", metavar="IMAGE")
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="where the files go")
     add_grid_flag(parser)
@@ -54,10 +55,10 @@ def main(argv: list[str]) -> int:
         row, column = sprites.scene.task.place(sprite.cells[0])
         text += LABEL.format(name=name, count=count, row=row, column=column, examples=", ".join(own))
     write_new(flags.out, {DOMAIN: text, **files})
-    print(
-        f"{len(names)} sprites in a grid of {rows}x{columns}, shown in {flags.out / SHEET}. "
-        f"Fill in {flags.out / DOMAIN}, then give it as --domain{f', with --grid {rows}x{columns}' * sprites.needs_grid}."
-    )
+    size = f"{rows}x{columns}"
+    print(f"{len(names)} sprites in a grid of {size}. Fill in {flags.out / DOMAIN}, then give it as --domain.")
+    if sprites.needs_grid:
+        print(f"This picture also needs --grid {size}.")
     return 0
 
 

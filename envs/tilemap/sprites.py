@@ -95,7 +95,7 @@ def draw_sheet(sprites: Sprites, names: list[str]) -> Image.Image:
 
 
 def _merged(groups: Ints, examples: list[list[Pixels]]) -> tuple[Ints, list[list[Pixels]]]:
-    """Join each group to a commoner one whose sprite it shows but for noise, since look-alikes err towards splitting."""
+    """Join each group to a commoner one that differs only by noise, since look-alikes err towards splitting."""
     kept: list[list[Pixels]] = []
     joined, matcher = np.zeros(len(examples), int), None
     for group in np.argsort(-np.bincount(groups), kind="stable").tolist():

@@ -142,7 +142,7 @@ class Survey:
             if run and run[0][1] is Strip.PLAIN:
                 sprite = self._sprite(box, axis, run[0][0])
                 # A wall round the map bounds it. What lies beyond one is a margin, or else more floor.
-                if (all(fenced) if kept else not fence) and not self._ruled(box, sprite, True):
+                if (all(fenced) and kept > 1 if kept else not fence) and not self._ruled(box, sprite, True):
                     hidden.append(Hidden(axis, sprite))
         return likely, widest, hidden
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from pitwi.arrays import Ints
 from pitwi.errors import PitwiError
-from pitwi.perception.grids.extent import Extent, Survey
+from pitwi.perception.grids.extent import FLAT, SAME, SIDES, Extent, Survey
 from pitwi.perception.grids.lattice import Lattice, Placement
 from pitwi.perception.grids.mosaic import Examples, Mosaic, spread
 from pitwi.perception.grids.ranking import by_examples, closeness
@@ -22,6 +22,8 @@ ASK = "give --grid ROWSxCOLS"
 CONTENDERS = 5  # lattices on which the picture is rebuilt
 CONTENDING = 1.0  # how far behind the best a contender's quick score may be
 EXPLAINED = 0.5  # the least share of a picture's edges that a grid must explain
+MAX_ODD = 0.2  # the share of unexplained cells beyond which a grid may be an accident
+LARGE = 100  # cells a side, from which the step between edges is tried before any search
 FEW_ODD = 0.03  # the share of unexplained cells with which no better grid is sought
 BETTER = 1.05  # the factor in quality by which a finer grid must beat a coarser one
 UNLIKELY = 1e-3  # the chance below which a margin is taken to hide no row of walls
@@ -49,6 +51,11 @@ class Fit:
     def has_single(self) -> bool:
         return self.rebuild.has_single
 
+    @property
+    def explains(self) -> bool:
+        """Whether it explains most edges and, unless a single cell vouches for it, nearly all cells."""
+        return self.explained >= EXPLAINED and (self.has_single or self.rebuild.unexplained.mean() <= MAX_ODD)
+
     def _at_edges(self, values: np.ndarray) -> float:
         """The mean of the cells' values over the picture's edges. Edges outside the map count as 0."""
         (lattice, box), padded = self.placement, np.pad(values, 1)
@@ -59,7 +66,7 @@ class Fit:
     def conclusive(self) -> bool:
         """Whether no other grid could do better: this one explains nearly all, and is no part of a coarser one."""
         choice, odd = self.rebuild.choice, int(self.rebuild.unexplained.sum())
-        if self.explained < EXPLAINED or self.extent.odd or odd > FEW_ODD * choice.size:
+        if not self.explains or self.extent.odd or odd > FEW_ODD * choice.size:
             return False
         finest = self.rebuild.exact and not odd and block_side(choice) == 1
         return bool(finest or (self.has_single and self.explained > (1 + EXPLAINED) / 2))
@@ -107,9 +114,10 @@ class Finder:
             raise PitwiError(f"cannot find a grid in this picture, as it is all one colour: {ASK}")
         if fit := self._best_fit:
             self._require_bounds(fit.extent, fit.rebuild.choice)
-            pitch, side = fit.placement.lattice.rows.pitch, len(self._examples.sprites[0])
-            if not fit.has_single and pitch > side and not pitch % side and self._flat(fit):
-                raise PitwiError(f"the grid may be {fit.placement}, or finer with cells of {side} pixels: {ASK}")
+            if not fit.has_single and (doubt := self._other_size(fit)):
+                raise PitwiError(
+                    f"the grid may be {fit.placement}, but {doubt}, and no single cell shows their size: {ASK}"
+                )
             return fit
         repeats, guess = self._repeats, not self._labels
         if not (repeats and repeats.plain) and (seamed := self._seamed):
@@ -171,18 +179,29 @@ class Finder:
 
     def _explaining(self) -> list[Fit]:
         """The fits so far that explain most of the picture, coarsest first."""
-        fits = [fit for fit in self._fits.values() if fit and fit.explained >= EXPLAINED]
+        fits = [fit for fit in self._fits.values() if fit and fit.explains]
         return sorted(fits, key=lambda fit: (*fit.placement.lattice.coarseness(), -fit.quality))
 
     def _contenders(self) -> Iterator[Lattice]:
-        """The lattices worth rebuilding on, the cheapest to find first: those of the examples' own size."""
+        """The lattices worth rebuilding on, the cheapest to find first, such as the examples' own size."""
         search = self._search
         if not self._examples:
             return
         height, width = self._examples.sprites[0].shape[:2]
-        for window in (np.array([[0, len(search.pixels)], [0, search.pixels.shape[1]]]), search.window):
+        windows = (np.array([[0, len(search.pixels)], [0, search.pixels.shape[1]]]), search.window)
+        for window in windows:
             if not (np.ptp(window, axis=1) % [height, width]).any():
                 yield Lattice(GridAxis(int(window[0, 0]), height), GridAxis(int(window[1, 0]), width))
+        if all(steps := [axis.common_step() for axis in search.axes]):
+            for window in windows:
+                counts = np.rint(np.ptp(window, axis=1) / min(steps)[0]).astype(int)
+                if counts.min() > LARGE:
+                    yield Lattice(
+                        *(
+                            GridAxis.between(*ends, 0, n)
+                            for ends, n in zip(window.tolist(), counts.tolist(), strict=True)
+                        )
+                    )
         for scores in by_examples(search, self._examples.sprites):
             sizes: dict[tuple[int, ...], Lattice] = {}
             for lattice, score in scores.items():
@@ -205,9 +224,25 @@ class Finder:
             else None
         )
 
-    def _flat(self, fit: Fit) -> bool:
-        rebuild = fit.rebuild
-        return not spread(rebuild.mosaic.inside(rebuild.sprites[np.unique(rebuild.choice)])).any()
+    def _other_size(self, fit: Fit) -> str:
+        """Why cells of flat colours could have another size than in a fit, if they could."""
+        rebuild, (lattice, box), pixels = fit.rebuild, fit.placement, self._search.pixels
+        shown = np.unique(rebuild.choice)
+        if spread(rebuild.mosaic.inside(rebuild.sprites[shown])).max() > FLAT:
+            return ""
+        side = len(self._examples.sprites[0])
+        if block_side(rebuild.choice) > 1:
+            return "its cells come in blocks"
+        if lattice.rows.pitch > side and not lattice.rows.pitch % side:
+            return f"the examples have {side} pixels"
+        beyond = np.array(
+            [ruler.at(ends) + np.array([-2, 1]) for ruler, ends in zip(lattice, box, strict=True)]
+        ).astype(int)
+        colours = np.array([self._examples.sprites[each].mean((0, 1)) for each in shown])
+        for y, x in beyond.T.tolist():
+            if 0 <= y < len(pixels) and 0 <= x < pixels.shape[1] and np.abs(colours - pixels[y, x]).max(1).min() < SAME:
+                return "its frame could be smaller cells"
+        return ""
 
     @cached_property
     def _repeats(self) -> Repeats | None:
@@ -222,9 +257,10 @@ class Finder:
         if extent.odd:
             raise PitwiError(f"the map's size is ambiguous, as a row or a column at its edge is unlike the rest: {ASK}")
         for axis, sprite in extent.hidden:
-            if choice is not None and sprite in self._walls and len(extent.hidden) < 4:  # It hides no wall all round.
-                if (choice == sprite).mean() ** choice.shape[1 - axis] < UNLIKELY:
-                    continue
+            # Walls all round a map are common. A row of them on only some sides is as rare as its walls make it.
+            harmless = choice is not None and sprite in self._walls and len(extent.hidden) < len(SIDES)
+            if choice is not None and harmless and (choice == sprite).mean() ** choice.shape[1 - axis] < UNLIKELY:
+                continue
             raise PitwiError(f"the map's size is ambiguous, as its margin looks like some of its cells: {ASK}")
 
     def _divided(self, grid: Grid) -> Placement:

@@ -51,7 +51,7 @@ class Mosaic:
         return self.inside(self.cells)
 
     def inside(self, cells: Pixels) -> Floats:
-        """(..., 3, patches): cells (..., 3, side, side) without their rims, and too coarse for a small shift to show."""
+        """(..., 3, patches): cells (..., 3, side, side) without their rims, too coarse for a small shift to show."""
         inner = cells[..., self.rim : -self.rim, self.rim : -self.rim].astype(np.float32)
         if (count := inner.shape[-1]) > len(INSIDE):
             pooling = np.maximum(1.5 - np.abs(np.linspace(0.5, count - 1.5, 6)[:, None] - np.arange(count)), 0)

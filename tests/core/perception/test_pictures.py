@@ -1,11 +1,16 @@
+import os
 import struct
 import zlib
+from contextlib import suppress
+from itertools import repeat
+from threading import Thread
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 
 from pitwi import PitwiError, load_picture
+from pitwi.perception import pictures
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (40, 60, 3), np.uint8)
 
@@ -94,3 +99,34 @@ def test_a_picture_past_the_limit_is_refused_by_its_header(tmp_path, side):
     (tmp_path / "vast.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT"))
     with pytest.raises(PitwiError, match="limit is 120,000,000"):
         load_picture(tmp_path / "vast.png")
+
+
+def test_a_colour_profile_is_applied(tmp_path):
+    # sRGB with its red and blue primaries exchanged
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = profile.replace(b"rXYZ", b"tXYZ").replace(b"bXYZ", b"rXYZ").replace(b"tXYZ", b"bXYZ")
+    for mode in ("RGB", "RGBA"):
+        Image.fromarray(PIXELS[..., ::-1]).convert(mode).save(tmp_path / "a.png", icc_profile=swapped)
+        assert np.abs(load_picture(tmp_path / "a.png").astype(int) - PIXELS).max() <= 1
+    for harmless in (profile, b"damaged"):
+        Image.fromarray(PIXELS).save(tmp_path / "a.png", icc_profile=harmless)
+        assert np.array_equal(load_picture(tmp_path / "a.png"), PIXELS)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize(("start", "words"), [(b"y\n", "not a picture"), (b"\x89PNG", "limited to"), (None, "")])
+def test_a_pipe_is_read_unless_it_is_endless(tmp_path, monkeypatch, start, words):
+    monkeypatch.setattr(pictures, "MAX_STREAM_BYTES", 100_000)
+    os.mkfifo(pipe := tmp_path / "pipe")
+    Image.fromarray(PIXELS).save(tmp_path / "a.png")
+
+    def feed():
+        with suppress(BrokenPipeError), pipe.open("wb") as file:
+            file.writelines(repeat(start * 4096) if start else [(tmp_path / "a.png").read_bytes()])
+
+    Thread(target=feed, daemon=True).start()
+    if start:
+        with pytest.raises(PitwiError, match=words):
+            load_picture(pipe)
+    else:
+        assert np.array_equal(load_picture(pipe), PIXELS)
