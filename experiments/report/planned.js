@@ -50,9 +50,7 @@ class Planned {
     counts.wrong = this.cells.filter(({ wrong }) => wrong).length;
     if (shared[groups]) counts.alike = count("alike");
     if (doubtful.length && step === this.last) counts.doubtful = doubtful.length;
-    const facts = (this.asks ? this.cells : []).flatMap(({ source, wrong }, at) =>
-      source === "unseen" ? [] : element("li", { textContent: this.describe(at), className: wrong ? "mistaken" : "" }),
-    );
+    const facts = this.asks ? this.facts() : [];
     if (step < this.last) {
       const [variable, label] = readings[step - 1] ?? [];
       const reading = `Reading ${step} of ${readings.length}: ${this.name(label)} at ${this.place(variable)}`;
@@ -63,6 +61,16 @@ class Planned {
     const broken = element("mark", { textContent: plan[at] });
     const steps = at < 0 ? [inWords(plan)] : [inWords(plan.slice(0, at)), " ", broken, " ", inWords(plan.slice(at + 1))];
     return { moment: `The plan: ${plan.length} steps`, counts, facts, plan: steps };
+  }
+
+  // The known facts as list items: the wrong ones first, and then those that hold.
+  facts() {
+    const known = [...this.cells.entries()].filter(([, { source }]) => source !== "unseen");
+    known.sort(([, a], [, b]) => b.wrong - a.wrong || b.label - a.label);
+    return known.map(([at, { wrong }]) => {
+      const doubt = this.step === this.last && this.replay.doubtful.includes(at) ? ", in doubt" : "";
+      return element("li", { textContent: this.describe(at) + doubt, className: wrong ? "mistaken" : "" });
+    });
   }
 
   describe(at) {

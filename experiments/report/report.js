@@ -83,6 +83,7 @@ function startReplays() {
     pointed = replay.blame?.variable;
     menu.value = name;
     slider.max = view.last;
+    canvas.style.width = view.asks ? `${replay.size[0]}px` : ""; // A scene may have only a tiny stand-in picture.
     byId("frame").hidden = !replay.moments;
     document.querySelector(".replay").classList.toggle("played", "moments" in replay);
     byId("outcome").textContent = verdict(replay);

@@ -56,7 +56,7 @@ def blame(domain: Domain, truth: Ints, result: Result) -> dict[str, Any] | None:
     Returns:
         `words`, and whichever are known of `step` (from 1), `variable`, and its `believed` and `true` labels.
     """
-    if type(domain).rules is Domain.rules:
+    if type(domain).rules is Domain.rules or result.status == Verdict.TIMEOUT.value:
         return None
     try:
         return _Inquiry(domain, np.asarray(truth), result.world).blame(result)
@@ -81,12 +81,14 @@ class _Inquiry:
             at, real, expected, variable = broken
             if at < len(plan):
                 step = at + 1
-                words = [f"Step {step} ({plan[at]}) broke: {real.fault or self._strayed(real, expected)}."]
+                words = [f"{_step(plan, step)} broke: {real.fault or self._strayed(real, expected)}."]
+                if variable is None and expected.fault:
+                    words.append("No misread is behind it: the agent overruled its own labels.")
         elif self._wrong.any():
             step, better = self._better_plan(plan)
             if better and (broken := self._break(better, self._replay(better, self._true))):
                 variable = broken.cause
-            words = [f"Step {step} ({plan[step - 1]}) leaves every shortest way."] if plan and step else []
+            words = [f"{_step(plan, step)} leaves every shortest way."] if plan and step else []
         found: dict[str, Any] = {"step": step} if step else {}
         if variable is not None:
             names, label = self._task.legend.names, self._believed.labels[variable]
@@ -113,7 +115,8 @@ class _Inquiry:
             if not expected.outcomes[at].fault or _first_difference(expected, real) not in (None, at):
                 return self._break(plan, real)
             if real.outcomes[at].fault:
-                return _Break(at, real.outcomes[at], expected.outcomes[at], None)
+                cause = next((v for v in reversed(real.reads[at]) if self._wrong[v]), None)
+                return _Break(at, real.outcomes[at], expected.outcomes[at], cause)
             doubted = [v for v in expected.reads[at] if self._wrong[v] and v not in self._overruled]
             if not doubted:
                 return self._break(plan, real)
@@ -183,6 +186,10 @@ class _Inquiry:
         if self._believed.revealed[variable] == UNKNOWN:
             return f"was imputed as {believed}"
         return f"was {'misread' if self._believed.looks[variable] else 'taken from a look-alike'} as {believed}"
+
+
+def _step(plan: Sequence[str], number: int) -> str:
+    return f"Step {number} ({plan[number - 1].strip('()')})"
 
 
 def _first_difference(one: _Replay, other: _Replay) -> int | None:

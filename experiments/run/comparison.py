@@ -50,6 +50,7 @@ def describe_reader(reader: str, model: str | None, settings: Mapping[str, Any])
     asks_model = model and reader not in ("legend", *NOT_LIVE)
     words = [f"{reader} ({model})" if asks_model else f"{reader} (offline)" if reader == "legend" else reader]
     words.append(NOT_LIVE.get(reader, "live or cached" if asks_model and settings.get("model.cache") else "live"))
+    words = list(dict.fromkeys(words))  # The reader `recorded` says so by its name.
     if rate := settings.get("reader.misread"):
         words.append(f"with {100 * rate:g}% simulated misreads")
     if model and not asks_model:
