@@ -100,6 +100,8 @@ def _write(name: str, runs: Runs, protocol: Protocol, out: Path) -> None:
     table = _table(STUDIES[name], runs, protocol)
     table.write(out, name)
     table.show()
+    if picture := STUDIES[name].picture:
+        write_output(out / f"{name}.png", picture(runs))
     if name == "figure2":
         _draw_curves([run for group in runs.values() for run in group], out)
 
