@@ -104,8 +104,11 @@ class Table:
     def csv(self) -> str:
         """Plain numbers, with each interval in a column of its own. Shares run from 0 to 1."""
         columns: list[list[str | float | None]] = []
-        for name in (*self.columns, *(name for name, cell in self.about.items() if cell is not None)):
-            cells = [self.about.get(name) or row.get(name) for row in self.rows]
+        by_name = {name: [row.get(name) for row in self.rows] for name in self.columns}
+        for name, cell in self.about.items():
+            if cell is not None:
+                by_name[f"{name}, in all" if name in by_name else name] = [cell] * len(self.rows)
+        for name, cells in by_name.items():
             columns.append(
                 [_inert(name), *(cell.value if isinstance(cell, Figure) else _inert(cell) for cell in cells)]
             )

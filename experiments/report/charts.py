@@ -131,7 +131,13 @@ def _chart(
             below = offset_copy(axes.transAxes, canvas, y=-28, units="points")
             place = {"loc": "upper center", "bbox_to_anchor": (0.45, 0), "bbox_transform": below}
             axes.legend(axes.lines, labels, ncols=across, fontsize=8.5, columnspacing=1.2, handlelength=1.5, **place)
-        files = {form: io.BytesIO() for form in forms}
+        return saved(canvas, forms)
+
+
+def saved(canvas: Canvas, forms: Sequence[str]) -> dict[str, bytes]:
+    """A chart's file in each format."""
+    files = {form: io.BytesIO() for form in forms}
+    with rc_context(STYLE):  # type: ignore[arg-type]
         for form, file in files.items():
             canvas.savefig(file, format=form, dpi=160, metadata=UNDATED.get(form))
     return {form: file.getvalue() for form, file in files.items()}
