@@ -25,7 +25,7 @@ MIN_SIDE = 96  # pixels to which even the smallest crop is enlarged: six patches
 SHARPNESS = 3.0  # of the kernel on cosines. It is nearly linear, which carries furthest from few examples.
 RIDGE = 0.01  # small enough that a copy of an example gets its label, however like another example it is
 TEXT_WEIGHT = 0.5  # of the descriptions, where every label has examples as well
-CONFIDENCE = 10.0  # log-odds for a lead of 1 in the scores, at which confidences matched accuracy on photos
+CONFIDENCE = 10.0  # log-odds for a lead of 1 in the scores. From 7 to 10 fitted photos best; the agent calibrates it.
 REMEMBERED = 20_000  # embeddings, of 3 kB each
 
 
