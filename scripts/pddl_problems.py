@@ -1,8 +1,8 @@
 """Write random problems of an example domain, for `pitwi run domain=scenes`.
 
-python scripts/pddl_problems.py blocks|gripper|hanoi SIZE FOLDER [--count N] [--seed S]
+python scripts/pddl_problems.py blocks|columns|gripper|hanoi SIZE FOLDER [--count N] [--seed S]
 
-SIZE counts blocks, balls or discs. The start and the goal are drawn independently.
+SIZE counts blocks, balls or discs. The start and the goal are drawn independently. `columns` is ViPlan's domain.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 STACK_BREAK = 0.25  # the chance that a block begins a new stack
+COLUMNS = ["c1", "c2", "c3", "c4"]
 PEGS, ROOMS, GRIPPERS = ["p1", "p2", "p3"], ["r1", "r2", "r3", "r4"], ["left", "right"]
 
 
@@ -31,6 +32,20 @@ def blocks(size: int, rng: random.Random) -> tuple[str, list[str], list[str]]:
         return [*piles(stacks), *(f"(ontable {stack[0]})" for stack in stacks)]
 
     return f"{' '.join(names)} - block", [*state(), "(handempty)"], state()
+
+
+def columns(size: int, rng: random.Random) -> tuple[str, list[str], list[str]]:
+    names = [f"b{number}" for number in range(1, size + 1)]
+
+    def state() -> list[str]:
+        stacks: dict[str, list[str]] = {}
+        for name in rng.sample(names, size):
+            stacks.setdefault(rng.choice(COLUMNS), []).append(name)
+        places = (f"(inColumn {name} {column})" for column, stack in stacks.items() for name in stack)
+        return [*piles(list(stacks.values())), *places]
+
+    order = [f"(leftOf {left} {right}) (rightOf {right} {left})" for left, right in pairwise(COLUMNS)]
+    return f"{' '.join(names)} - block {' '.join(COLUMNS)} - column", [*state(), *order], state()
 
 
 def gripper(size: int, rng: random.Random) -> tuple[str, list[str], list[str]]:
@@ -58,7 +73,7 @@ def hanoi(size: int, rng: random.Random) -> tuple[str, list[str], list[str]]:
 
 
 def main() -> None:
-    makers = {"blocks": blocks, "gripper": gripper, "hanoi": hanoi}
+    makers = {"blocks": blocks, "columns": columns, "gripper": gripper, "hanoi": hanoi}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("domain", choices=makers)
     parser.add_argument("size", type=int)
@@ -67,11 +82,11 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     flags = parser.parse_args()
     flags.folder.mkdir(parents=True)
-    rng = random.Random(flags.seed)
+    rng, domain = random.Random(flags.seed), "blocksworld" if flags.domain == "columns" else flags.domain
     for number in range(flags.count):
         objects, init, goal = makers[flags.domain](flags.size, rng)
         (flags.folder / f"problem_{number}.pddl").write_text(
-            f"(define (problem problem_{number}) (:domain {flags.domain})\n  (:objects {objects})\n"
+            f"(define (problem problem_{number}) (:domain {domain})\n  (:objects {objects})\n"
             f"  (:init {' '.join(init)})\n  (:goal (and {' '.join(goal)})))\n"
         )
 

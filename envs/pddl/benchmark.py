@@ -54,12 +54,14 @@ class ViPlanBenchmark(Settings):
 
     data: Path
     """A folder with `domain.pddl` and `problems`."""
+    problems: Path | None = None
+    """A folder of other problems to play. The constraints still come from `data`."""
 
     def domain(self) -> "SceneWorld":
         return _viplan(self.data)
 
     def instance(self, seed: int, episode: int) -> Instance:
-        return _instance(self.domain(), self.data / "problems", seed, episode)
+        return _instance(self.domain(), self.problems or self.data / "problems", seed, episode)
 
 
 class RecordedReader(OracleReader):

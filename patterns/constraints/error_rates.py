@@ -6,13 +6,14 @@ import numpy as np
 
 from pitwi.arrays import Floats, Ints
 
-PRIOR_ANSWERS = 20.0  # What the expected rate is worth beside the reader's record, and that beside one predicate's.
+PRIOR_ANSWERS = 20.0  # what the expected rate is worth beside the reader's record
+POOLED_ERRORS = 2.0  # what the reader's overall rate is worth beside one predicate's record, in wrong answers
 MAX_ANSWERS = 500.0  # Older answers fade beyond this many, so that another reader or camera is noticed.
 # Real models fail on a whole picture, or on one predicate in it, far more often than their mean rates would suggest.
 PICTURE_SPREAD = 0.9  # the standard deviation of a picture's log-odds of an error
 UNKNOWN_SPREAD = 1.3  # the same between readers, which shrinks as this one's record grows
 KNOWN_AFTER = 100.0  # answers that halve its variance
-CONCENTRATION = 12.0  # of the beta distribution of one predicate's rate in one picture
+SHAPE = 1.5  # of the beta distribution of one predicate's rate in one picture: its mean is worth so many errors
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 
 
@@ -38,7 +39,7 @@ class ErrorRates:
         wrong, answers = self._totals()
         pooled = (wrong + self._expected * PRIOR_ANSWERS) / (answers + PRIOR_ANSWERS)
         counts = np.array([self.counts.get(predicate, np.zeros((2, 2))) for predicate in predicates]).reshape(-1, 2, 2)
-        return (counts[..., 0] + pooled * PRIOR_ANSWERS) / (counts[..., 1] + PRIOR_ANSWERS)
+        return (counts[..., 0] + POOLED_ERRORS) / (counts[..., 1] + POOLED_ERRORS / pooled)
 
     def for_picture(self, predicates: Sequence[str], most: int) -> "PictureErrors":
         """The model of the errors in the next picture, where a predicate has at most `most` facts."""
@@ -60,7 +61,7 @@ class PictureErrors:
         odds = means / (1 - means) * np.exp(spread * _NODES - spread**2 / 2)[:, None]
         rates = odds / (1 + odds)
         self._wrong, self._right, self._both = (
-            _log_rising(CONCENTRATION * share, most) for share in (rates, 1 - rates, np.ones_like(rates))
+            _log_rising(_concentration(rates) * share, most) for share in (rates, 1 - rates, np.ones_like(rates))
         )
 
     def log_likelihood(self, yeses: Ints, noes: Ints, hits: Ints, misses: Ints) -> Floats:
@@ -80,10 +81,14 @@ class PictureErrors:
 
     def rates(self, wrong: Floats, answers: Floats) -> Floats:
         """(classes,): about the rates of the next answer, from the expected (classes,) counts so far."""
-        return (self.means * CONCENTRATION + wrong) / (CONCENTRATION + answers)
+        return (self.means * _concentration(self.means) + wrong) / (_concentration(self.means) + answers)
 
     def _of_class(self, at: int, wrong: Ints, right: Ints) -> Floats:
         return self._wrong[at][:, wrong] + self._right[at][:, right] - self._both[at][:, wrong + right]
+
+
+def _concentration(means: Floats) -> Floats:
+    return SHAPE / (means * (1 - means))
 
 
 def _log_rising(starts: Floats, most: int) -> Floats:

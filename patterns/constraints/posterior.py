@@ -17,6 +17,7 @@ ROUGH = 0.05  # Until one state is this likely, the narrowest beam will do to ch
 STALE = 1 / 3  # The states are sampled anew when answers have left less than this share of their weight.
 MIN_GUIDE = 0.02  # The search takes no answer for surer than this, since errors come in clusters.
 MIN_GAIN = 2e-5  # nats that a question must tell: far below what is needed to lower any accepted risk
+MIN_RELIEF = 0.02  # and for each unit of risk that no question is left to remove
 MIN_CHANCE = 1e-9  # keeps a label that no sample has from counting as impossible
 SURE = 0.995  # the chance from which a fact counts as imputed
 
@@ -74,7 +75,10 @@ class StatePosterior(Predictor):
             masses = np.add.reduceat(weights[order], starts)
             true = np.add.reduceat(weights[order, None] * self._states[order][:, unasked[beside]], starts)
             gain[beside] -= masses @ _information(true / np.maximum(masses, 1e-300)[:, None], rates[beside])
-        return ClaimRisk(float(weights[~holds].sum()), unasked, np.where(gain > MIN_GAIN, gain, 0))
+        open_facts = self._particles.states[:, unasked]
+        lasting = weights[~holds & (open_facts == open_facts[self._fits.argmax()]).all(1)].sum()
+        least = max(MIN_GAIN, MIN_RELIEF * lasting)
+        return ClaimRisk(float(weights[~holds].sum()), unasked, np.where(gain > least, gain, 0))
 
     def error_counts(self, world: WorldModel) -> Floats:
         """(predicates, 2, 2): for false and for true facts, the expected wrong answers and all answers."""

@@ -16,6 +16,7 @@ from pitwi.compiled import hot
 from pitwi.patterns.constraints.kinds import Ground
 
 OPEN = -1
+SCALINGS, TINY = 40, 1e-6  # Sinkhorn's steps, and the least odds that it works with
 MIN_WIDTH = 250  # states that give each fact's chance to within a few percent
 
 
@@ -47,6 +48,7 @@ class Sampler:
             self._ends[fact] = tail, head
             leaving[tail].append(fact)
         tables = ground.groups, _inverse(ground.groups, facts), ground.nogoods, _inverse(ground.nogoods, facts), leaving
+        self._overlap = max(map(len, tables[1]), default=0) + 0.5  # damps the steps that groups take together
         self._tables = [array for table in tables for array in _ragged(table)]
 
     @cached_property
@@ -65,13 +67,30 @@ class Sampler:
         groups = sorted(self._groups, key=lambda group: odds[group].sum() / odds[group].max())
         singles = self._singles[np.argsort(guide[self._singles].min(1), kind="stable")]
         choices = [*(2 * group + 1 for group in groups), *(2 * singles[:, None] + np.arange(2))]
+        if width <= MIN_WIDTH:
+            guide = np.stack([guide[:, 0], guide[:, 1] * self._lookahead(odds)], axis=1)
+        affirmed = [group[guide[group, 0] < 1] for group in self._groups]
         uniforms = rng.random(len(choices))
         rows, weights, complete = _beam(
-            self._fixed, *_ragged(choices), *self._tables, self._ends, guide, width, uniforms
+            self._fixed, *_ragged(choices), *_ragged(affirmed), *self._tables, self._ends, guide, width, uniforms
         )
         states = rows == 1
-        logs = np.log(weights) - states @ np.log(odds)
+        logs = np.log(weights) - states @ np.log(guide[:, 1] / guide[:, 0])
         return Particles(states, np.exp(logs - logs.max(initial=-np.inf)), complete)
+
+    def _lookahead(self, odds: Floats) -> Floats:
+        """(facts,): about how many ways to go on each fact leaves, by Sinkhorn's scaling of the groups.
+
+        A fact that settles two groups leaves fewer than one that settles only one. Every whole state gets the same
+        product, so this changes no weight. It keeps a narrow beam from being taken over by a few states.
+        """
+        members, starts = self._tables[:2]
+        odds, scales, sizes = np.minimum(odds, 1), np.zeros(len(odds)), np.diff(starts)
+        odds[self._fixed[self._fixed[:, 1] == 0, 0]] = TINY
+        for _ in range(SCALINGS if len(members) else 0):
+            sums = np.add.reduceat((odds * np.exp(scales))[members], starts[:-1])
+            scales -= np.bincount(members, np.repeat(np.log(sums), sizes), len(odds)) / self._overlap
+        return np.exp(scales.clip(np.log(TINY), -np.log(TINY)))
 
 
 def _inverse(sets: Sequence[Sequence[int]], facts: int) -> list[list[int]]:
@@ -94,6 +113,8 @@ def _beam(
     fixed: Ints,
     choices: Ints,
     choices_at: Ints,
+    affirmed: Ints,
+    affirmed_at: Ints,
     groups: Ints,
     groups_at: Ints,
     in_groups: Ints,
@@ -113,10 +134,10 @@ def _beam(
     facts = len(guide)
     trail, nodes, visited = np.empty(facts, np.int64), np.empty(2 * facts, np.int64), np.zeros(2 * facts, np.bool_)
 
-    def assign(row: Ints, first: int, truth: int) -> tuple[float, int]:
-        """Set a fact and all that follows. Returns their weight, or 0 if they conflict, and the length of the trail."""
+    def assign(row: Ints, first: int, truth: int) -> float:
+        """Set a fact and all that follows. Returns their weight, or 0 if they conflict."""
         if row[first] != OPEN:
-            return 1.0 if row[first] == truth else 0.0, 0
+            return 1.0 if row[first] == truth else 0.0
         row[first], trail[0] = truth, first
         weight, done, length = 1.0, 0, 1
         while done < length and weight > 0:
@@ -172,30 +193,31 @@ def _beam(
                     weight = 0.0
                 for at in range(reached):
                     visited[nodes[at]] = False
-        return weight, length
+        return weight
 
     rows, weights, complete = np.full((1, facts), OPEN, np.int8), np.ones(1), True
     for entry in range(len(fixed)):
-        if assign(rows[0], fixed[entry, 0], fixed[entry, 1])[0] == 0:
+        if assign(rows[0], fixed[entry, 0], fixed[entry, 1]) == 0:
             return rows[:0], weights[:0], True
     for level in range(len(uniforms)):
         room = len(rows) * (choices_at[level + 1] - choices_at[level])
         parents, taken, heft = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
         children, total = 0, 0.0
         for parent in range(len(rows)):
-            row = rows[parent]
             for option in range(choices_at[level], choices_at[level + 1]):
-                factor, changed = assign(row, choices[option] // 2, choices[option] % 2)
-                for undone in range(changed):
-                    row[trail[undone]] = OPEN
-                if factor * weights[parent] > 0:
-                    parents[children], taken[children], heft[children] = (
-                        parent,
-                        choices[option],
-                        factor * weights[parent],
-                    )
-                    total += heft[children]
-                    children += 1
+                chosen, value = choices[option] // 2, choices[option] % 2
+                if rows[parent, chosen] == 1 - value:
+                    continue
+                promise = weights[parent]  # Propagation is dear, so it is left until a child has been drawn.
+                if rows[parent, chosen] == OPEN:
+                    promise *= guide[chosen, value]
+                    for group in range(in_groups_at[chosen], in_groups_at[chosen + 1]):
+                        for rival in range(affirmed_at[in_groups[group]], affirmed_at[in_groups[group] + 1]):
+                            if affirmed[rival] != chosen and rows[parent, affirmed[rival]] == OPEN:
+                                promise *= guide[affirmed[rival], 0]
+                parents[children], taken[children], heft[children] = parent, choices[option], promise
+                total += promise
+                children += 1
         least = 0.0  # Lighter children are resampled, and those that are drawn get this weight.
         if children > width:
             complete, least, kept = False, total / width, 0
@@ -209,7 +231,7 @@ def _beam(
                 if heavy <= kept or heavy >= width:
                     break
                 least, kept = light / (width - heavy), heavy
-        before, size, due = rows, 0, uniforms[level] * least
+        before, earlier, size, due = rows, weights, 0, uniforms[level] * least
         rows, weights = np.empty((min(children, width), facts), np.int8), np.empty(min(children, width))
         for child in range(children):
             if heft[child] < least:
@@ -218,10 +240,11 @@ def _beam(
                     continue
                 due += least
             if size < len(rows):
+                row, origin = rows[size], before[parents[child]]
                 for column in range(facts):
-                    rows[size, column] = before[parents[child], column]
-                assign(rows[size], taken[child] // 2, taken[child] % 2)
-                weights[size] = max(heft[child], least) / total
-                size += 1
+                    row[column] = origin[column]
+                factor = assign(row, taken[child] // 2, taken[child] % 2)
+                weights[size] = earlier[parents[child]] * factor * max(least / heft[child], 1.0) / total
+                size += weights[size] > 0
         rows, weights = rows[:size], weights[:size]
     return rows, weights, complete

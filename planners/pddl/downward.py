@@ -19,14 +19,20 @@ SEARCHES = {
     "satisficing": (
         "let(hlm,eval_modify_costs(landmark_sum(lm_reasonable_orders_hps(lm_rhw())),cost_type=one),"
         "let(hff,eval_modify_costs(ff(),cost_type=one),"
-        "lazy_greedy([hff,hlm],preferred=[hff,hlm],cost_type=one,reopen_closed=false)))",
-        "lazy_greedy([ff()],preferred=[ff()])",
+        "lazy_greedy([hff,hlm],preferred=[hff,hlm],cost_type=one,reopen_closed=false,max_time={seconds})))",
+        "lazy_greedy([ff()],preferred=[ff()],max_time={seconds})",
     ),
     # Pattern databases refuse conditional effects and the axioms that disjunctive or quantified conditions become.
     "optimal": ("astar(cpdbs(systematic(2)))", "astar(blind())"),
 }
 """The searches of each engine. The next is tried if one does not support the problem."""
-UNSOLVABLE, OUT_OF_MEMORY, UNSUPPORTED = (10, 11, 12), (20, 22, 24, -9), 34  # exit statuses; 12 means all was searched
+UNSOLVABLE, INCOMPLETE, OUT_OF_MEMORY, OUT_OF_TIME, UNSUPPORTED = (
+    (10, 11),
+    12,
+    (20, 22, 24, -9),
+    23,
+    34,
+)  # exit statuses
 
 
 class PlannerSettings(Settings):
@@ -45,8 +51,12 @@ class Outcome(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def find_plan(domain: str, problem: str, settings: PlannerSettings) -> Outcome:
-    """Plan for the texts of a domain and a problem."""
+def find_plan(domain: str, problem: str, settings: PlannerSettings, patience: int | None = None) -> Outcome:
+    """Plan for the texts of a domain and a problem.
+
+    Args:
+        patience: the seconds of CPU after which a satisficing search gives up, if that is before the time limit.
+    """
     deadline = time.monotonic() + settings.time_limit
     with TemporaryDirectory(prefix="pitwi-") as name:
         folder = Path(name)
@@ -60,7 +70,8 @@ def find_plan(domain: str, problem: str, settings: PlannerSettings) -> Outcome:
         try:
             done = run(sys.executable, "-m", "fast_downward.translate", "domain.pddl", "problem.pddl")
             for search in () if done.returncode else SEARCHES[settings.engine]:
-                done = run(_executable(), "--search", search, given=(folder / "output.sas").read_bytes())
+                option = search.format(seconds=patience or "infinity")
+                done = run(_executable(), "--search", option, given=(folder / "output.sas").read_bytes())
                 if done.returncode != UNSUPPORTED:
                     break
         except subprocess.TimeoutExpired:
@@ -68,7 +79,9 @@ def find_plan(domain: str, problem: str, settings: PlannerSettings) -> Outcome:
         if not done.returncode:
             lines = (folder / "sas_plan").read_text().splitlines()
             return Outcome(tuple(line.replace(" )", ")") for line in lines if line.startswith("(")))
-    if done.returncode in UNSOLVABLE:
+    if patience and done.returncode in (INCOMPLETE, OUT_OF_TIME):
+        return Outcome(None, "the planner ran out of patience")
+    if done.returncode in (*UNSOLVABLE, INCOMPLETE):  # Without a limit, our searches end only when all is searched.
         return Outcome(None)
     if done.returncode in OUT_OF_MEMORY:
         return Outcome(None, "the planner ran out of memory")

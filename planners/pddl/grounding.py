@@ -17,6 +17,7 @@ from pitwi.planners.pddl.model import (
     Problem,
     bound,
     facts_in,
+    updated,
 )
 
 MAX_BINDINGS = 300_000  # partial ones included: a few seconds
@@ -65,8 +66,7 @@ class Grounding:
                 untried[at], untried[-1] = untried[-1], untried[at]
                 precondition, effects = untried.pop()
                 if problem.evaluate(precondition, {}, state.__contains__):
-                    changes = problem.changes(effects, {}, state.__contains__)
-                    yield state.difference(changes).union(fact for fact, holds in changes.items() if holds)
+                    yield updated(state, problem.changes(effects, {}, state.__contains__))
 
         seen, path = {start: None}, [successors(start)]
         while path and len(seen) < most:

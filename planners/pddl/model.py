@@ -142,6 +142,12 @@ class Problem:
                     changed[ground] = positive or changed.get(ground, False)
         return changed
 
+    def bind(self, step: str) -> tuple[Action, Binding]:
+        """The action of a step such as `(stack red blue)`, and its parameters' objects."""
+        name, *arguments = step[1:-1].split()
+        action = self.domain.actions[name]
+        return action, dict(zip(dict(action.parameters), arguments, strict=True))
+
     def as_pddl(self) -> str:
         """The text of a problem file."""
         own = [(name, kind) for name, kind in self.objects.items() if name not in self.domain.constants]
@@ -158,6 +164,10 @@ class Problem:
 def bound(fact: Fact, binding: Binding) -> Fact:
     """The fact with objects in place of its variables."""
     return tuple([binding.get(term, term) for term in fact]) if binding else fact
+
+
+def updated(facts: frozenset[Fact], changes: Mapping[Fact, bool]) -> frozenset[Fact]:
+    return facts.difference(changes).union(fact for fact, holds in changes.items() if holds)
 
 
 def facts_in(formula: Formula) -> Iterator[Fact]:

@@ -8,8 +8,9 @@ import numpy as np
 from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.beliefs import Beliefs, NeedLooks
 from pitwi.errors import PitwiError
+from pitwi.planners.pddl.agenda import find_plan_in_stages
 from pitwi.planners.pddl.downward import Outcome, PlannerSettings, find_plan
-from pitwi.planners.pddl.model import Fact, facts_in
+from pitwi.planners.pddl.model import Fact, Problem, facts_in, updated
 from pitwi.planners.pddl.rules import Changes, PddlRules, PddlTask
 from pitwi.protocols import Claim, ClaimRisk
 from pitwi.rules import Cells
@@ -17,7 +18,7 @@ from pitwi.verifier import MIN_GAIN_SHARE, Proposal
 
 # A search costs as much as a hundred rounds of the loop, so it waits until the world is unlikely to change.
 SURE_CELL = 0.99  # the chance from which a cell's predicted label is planned with
-SETTLED_RISK = 0.1  # the chance of a wrong fact in the focus, below which a scene is planned for
+SETTLED_RISK = 0.02  # the chance of a wrong fact in the focus, below which a scene is planned for
 
 
 class PddlPlanner:
@@ -71,14 +72,15 @@ class PddlPlanner:
         return self._task.problem.facts.union(seen)
 
     def _search(self, labels: Ints, state: Changes) -> Outcome:
-        problem, changed = self._task.problem, dict(state)
-        facts = self._facts(labels).difference(changed).union(fact for fact, holds in state if holds)
+        problem, facts = self._task.problem, updated(self._facts(labels), dict(state))
         # With its fixed facts filled in, a quantified goal needs no axioms, which the best heuristics refuse.
         goal = problem.evaluate(problem.goal, {}, lambda f: None if f[0] in problem.domain.changing else f in facts)
         if isinstance(goal, bool):
             return Outcome(() if goal else None)
-        text = replace(problem, name="seen", facts=facts, goal=goal).as_pddl()
-        return find_plan(problem.domain.source, text, self._settings)
+        return self._solve(replace(problem, name="seen", facts=facts, goal=goal))
+
+    def _solve(self, problem: Problem) -> Outcome:
+        return find_plan(problem.domain.source, problem.as_pddl(), self._settings)
 
     def _works(self, plan: Iterable[str], state: Changes) -> bool:
         """Replay a plan, which leaves what it read in `consulted`."""
@@ -134,6 +136,9 @@ class ScenePlanner(PddlPlanner):
             return float(max(worst, min(wrong.sum(), beliefs.predictor.examine(world, all_right).risk)))
 
         return replace(proposal, rank=rank, failure_bound=failure_bound)
+
+    def _solve(self, problem: Problem) -> Outcome:
+        return super()._solve(problem) if self._cheapest else find_plan_in_stages(problem, self._settings)
 
     def _widen(self, objects: Collection[str]) -> bool:
         """Take the facts about these objects into the focus. Returns whether any is new."""

@@ -65,14 +65,13 @@ class PddlRules(Rules[Changes]):
         return frozenset()
 
     def step(self, state: Changes, action: str) -> tuple[Changes, str]:
-        problem, (name, *arguments) = self._problem, action[1:-1].split()
-        schema = problem.domain.actions[name]
-        for argument, (_, kind) in zip(arguments, schema.parameters, strict=True):
+        problem = self._problem
+        schema, binding = problem.bind(action)
+        for argument, (_, kind) in zip(binding.values(), schema.parameters, strict=True):
             if argument not in problem.objects:
                 return state, f"there is no object {argument}"
             if kind not in problem.domain.types[problem.objects[argument]]:
                 return state, f"{argument} is of type {problem.objects[argument]}, not {kind}"
-        binding = dict(zip(dict(schema.parameters), arguments, strict=True))
         holds = partial(self._holds, changed := dict(state))
         if not problem.evaluate(schema.precondition, binding, holds):
             return state, f"the precondition {self._culprit(schema.precondition, binding, holds)} does not hold"
