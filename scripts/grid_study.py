@@ -4,6 +4,7 @@ import sys
 import tempfile
 from argparse import ArgumentParser
 from collections import Counter
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,9 +53,15 @@ def screenshot(seed: int) -> Screenshot:
     return Screenshot(rows, drawn, image, " ".join(map(str, chosen)))
 
 
-def with_examples(shot: Screenshot, folder: Path) -> str:
+@cache
+def agent(style: str, size: str) -> Agent:
+    with tempfile.TemporaryDirectory() as folder:
+        return Agent(shots.write_domain(Path(folder), shots.sprites(style, int(size))), learn=False)
+
+
+def with_examples(shot: Screenshot) -> str:
     try:
-        result = Agent(shots.write_domain(folder, shot.sprites), learn=False).solve(shot.image)
+        result = agent(*shot.recipe.split()[:2]).solve(shot.image)
     except PitwiError:
         return "asked for --grid"
     if result.scene.task.shape != (len(shot.rows), len(shot.rows[0])):
@@ -78,15 +85,14 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=10_000, help="the first seed; those below 10,000 were tuned on")
     flags = parser.parse_args()
     counts: dict[str, Counter[str]] = {"examples": Counter(), "descriptions": Counter()}
-    with tempfile.TemporaryDirectory() as folder:
-        for seed in range(flags.first, flags.first + flags.count):
-            shot = screenshot(seed)
-            for kind, outcome in zip(counts, (with_examples(shot, Path(folder)), with_descriptions(shot)), strict=True):
-                counts[kind][outcome] += 1
-                if outcome.startswith("wrong"):
-                    print(f"seed {seed}, with {kind}: {outcome} ({shot.recipe})", flush=True)
-            if (seed + 1) % 100 == 0 or seed + 1 == flags.first + flags.count:
-                print({kind: dict(outcomes) for kind, outcomes in counts.items()}, flush=True)
+    for seed in range(flags.first, flags.first + flags.count):
+        shot = screenshot(seed)
+        for kind, outcome in zip(counts, (with_examples(shot), with_descriptions(shot)), strict=True):
+            counts[kind][outcome] += 1
+            if outcome.startswith("wrong"):
+                print(f"seed {seed}, with {kind}: {outcome} ({shot.recipe})", flush=True)
+        if (seed + 1) % 100 == 0 or seed + 1 == flags.first + flags.count:
+            print({kind: dict(outcomes) for kind, outcomes in counts.items()}, flush=True)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from pitwi.perception.grids.search import Grid, Search
 from pitwi.task import Legend, Photo, Scene, Task, grid_boxes
 
 MAX_BOARDS = 2  # rectangles of a photo that are tried
+MIN_PHOTO = 160  # pixels: in a smaller picture, the shapes of sprites pass for a tilted board
 UPRIGHT = 0.004  # the slope below which straightening would change nothing
 
 
@@ -40,7 +41,7 @@ def frame_grid(pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collect
             f"and the limit is {MAX_CELLS} cells a side"
         )
     upright = _Framing(pixels, legend, grid, walls)
-    if not upright.finder.sees_grid:
+    if min(height, width) >= MIN_PHOTO and not upright.finder.sees_grid:
         for view, photo in _boards(pixels):
             with suppress(PitwiError):
                 if (board := _Framing(view, legend, grid, walls)).finder.sees_grid:

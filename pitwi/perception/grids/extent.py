@@ -8,11 +8,14 @@ import numpy as np
 
 from pitwi.arrays import Floats, Ints, Pixels
 from pitwi.perception.grids.mosaic import Mosaic, nearest, spread
-from pitwi.perception.grids.search import Search
+from pitwi.perception.grids.search import FLUSH, Search
 
 SAME = 9.0  # grey levels between two colours that JPEG could have made of one
 FLAT = 5.0  # the most that a cell of one colour varies
 MAX_GAP = 3  # strips of unknown sprites across which a map may go on
+MAX_DOORS = 2  # gaps in one side of a wall round the map
+GROUND = 0.62  # A sprite with this share of the inner cells is no wall. In a maze, walls have about half.
+RULED, SURELY_RULED = 0.5, 0.97  # shares of borders with lines: scaling drops some lines, and JPEG hides faint ones
 SIDES = [(0, 0), (0, 1), (1, 0), (1, 1)]  # (axis, end): top, bottom, left, right
 
 
@@ -25,6 +28,9 @@ class Strip(Enum):
     BLANK = auto()
     """One flat colour that is no sprite's."""
     FOREIGN = auto()
+
+
+Run = list[tuple[int, Strip]]
 
 
 class Hidden(NamedTuple):
@@ -73,9 +79,11 @@ class Survey:
         if not self._seeds.size:
             return None
         sure = self._grown(np.quantile(self._seeds, [0.4, 0.6], axis=1, method="nearest").T + np.array([0, 1]))
-        likely, widest, hidden = self._with_flat(sure)
-        while not np.array_equal(grown := self._grown(likely), likely):
-            likely, widest, hidden = self._with_flat(sure := grown)
+        likely = sure
+        while not np.array_equal(wider := self._with_plain(likely), likely):
+            if not np.array_equal(likely := self._grown(wider), wider):
+                sure = likely
+        widest, hidden = self._with_blank(likely), self._hidden(sure, likely)
         for axis, end in SIDES:
             for index in self._outside(widest, axis, end):
                 if not self._odd(likely, axis, index):
@@ -111,40 +119,53 @@ class Survey:
             blank = flat.mean() > 0.5 and np.median(_apart(self._colours[at], self._colour(box, axis, index))) < SAME
             return Strip.BLANK if blank else Strip.FOREIGN
         crossed = self._crossed[axis][index, box[1 - axis, 0] : box[1 - axis, 1] - 1][known[1:] & known[:-1]]
-        ruled = crossed.size and crossed.mean() > 0.5
+        ruled = crossed.size and crossed.mean() > RULED
         drawn = self._spread[at][known] > 2 * FLAT
         varied = np.ptp(self._colours[at][known], axis=0).max() > 2 * SAME
         if ruled or drawn.any() or varied or not flat[known].any() or (spanned and not known.all()):
             return Strip.MAP
         return Strip.PLAIN
 
-    def _with_flat(self, box: Ints) -> tuple[Ints, Ints, list[Hidden]]:
-        """The box with the plain strips that are no margin; the same with blank ones; and what margins could hide.
-
-        A colour is a margin's if on some side it does not end at a cell border.
-        """
+    def _bands(self, box: Ints) -> list[Run]:
+        """On each side, the flat strips that are no margin. A margin's colour ends off a cell border on some side."""
         runs = [list(self._flat_run(box, axis, end)) for axis, end in SIDES]
-        margins = [self._beyond(box, axis, end, len(run)) for (axis, end), run in zip(SIDES, runs, strict=True)]
-        fenced = [self._fenced(box, axis, end) for axis, end in SIDES]
-        likely, widest, hidden = box.copy(), box.copy(), []
-        surrounded = all(runs) and max(map(len, runs)) > 1
-        for (axis, end), run, fence in zip(SIDES, runs, fenced, strict=True):
-            kept = 0
-            for index, kind in run:
-                colour = self._colour(box, axis, index)
-                if any(margin is not None and _apart(colour, margin) < SAME for margin in margins):
+        beyond = (self._beyond(box, axis, end, len(run)) for (axis, end), run in zip(SIDES, runs, strict=True))
+        margins = [colour for colour in beyond if colour is not None]
+        for (axis, _), run in zip(SIDES, runs, strict=True):
+            for at, (index, _) in enumerate(run):
+                if any(_apart(self._colour(box, axis, index), margin) < SAME for margin in margins):
+                    del run[at:]
+        return runs
+
+    def _with_plain(self, box: Ints) -> Ints:
+        """The box with the bands of flat sprites around it, unless those sprites have lines elsewhere."""
+        wider = box.copy()
+        for (axis, end), band in zip(SIDES, self._bands(box), strict=True):
+            for index, kind in band:
+                if kind is not Strip.PLAIN or self._ruled(box, self._sprite(box, axis, index), False) > SURELY_RULED:
                     break
-                if kind is Strip.PLAIN and not self._ruled(box, self._sprite(box, axis, index), False):
-                    likely[axis, end] = index + end
-                elif surrounded:
-                    break
-                widest[axis, end], kept = index + end, kept + 1
-            if run and run[0][1] is Strip.PLAIN:
-                sprite = self._sprite(box, axis, run[0][0])
-                # A wall round the map bounds it. What lies beyond one is a margin, or else more floor.
-                if (all(fenced) and kept > 1 if kept else not fence) and not self._ruled(box, sprite, True):
-                    hidden.append(Hidden(axis, sprite))
-        return likely, widest, hidden
+                wider[axis, end] = index + end
+        return wider
+
+    def _with_blank(self, box: Ints) -> Ints:
+        """The box with the bands of other colours around it. A wide band all round is a margin of whole cells."""
+        wider, bands = box.copy(), self._bands(box)
+        if not all(bands) or max(map(len, bands)) == 1:
+            for (axis, end), band in zip(SIDES, bands, strict=True):
+                wider[axis, end] += len(band) if end else -len(band)
+        return wider
+
+    def _hidden(self, sure: Ints, box: Ints) -> list[Hidden]:
+        """The sides on which a margin looks like a sprite, and no wall or grid line shows where the map ends."""
+        # Wide plain bands round a walled map may be its margin or more floor.
+        walled = np.abs(box - sure).min() > 1 and all(self._fenced(sure, axis, end) for axis, end in SIDES)
+        inner, hidden = sure if walled else box, []
+        for axis, end in SIDES:
+            index, kind = next(self._flat_run(inner, axis, end), (0, None))
+            if kind is Strip.PLAIN and (walled or not self._fenced(box, axis, end)):
+                sprite = self._sprite(inner, axis, index)
+                hidden += [Hidden(axis, sprite)] * (self._ruled(inner, sprite, True) <= RULED)
+        return hidden
 
     def _outside(self, box: Ints, axis: int, end: int) -> range:
         """The strips on one side of the box, nearest first."""
@@ -168,8 +189,8 @@ class Survey:
         both = np.concatenate([profiles[-rim - 1 :, ..., :-1], profiles[: rim + 1, ..., 1:]])
         return np.ptp(both, axis=0).max(0) > SAME
 
-    def _ruled(self, box: Ints, sprite: int, by_others: bool) -> bool:
-        """Whether lines part the copies of a sprite. If none adjoin, `by_others` judges by all the borders."""
+    def _ruled(self, box: Ints, sprite: int, by_others: bool) -> float:
+        """The share of lined borders between copies of a sprite. If none adjoin, `by_others` judges by all borders."""
         choice, between, every = self._choice[slice(*box[0]), slice(*box[1])], [], []
         for axis, own in enumerate((choice == sprite, sprite == choice.T)):
             crossed = self._crossed[axis][slice(*box[axis]), box[1 - axis, 0] : box[1 - axis, 1] - 1]
@@ -177,17 +198,16 @@ class Survey:
             every.append(crossed.ravel())
         seen = np.concatenate(between)
         if seen.size:
-            return bool(seen.mean() > 0.5)
-        return by_others and (seen := np.concatenate(every)).size > 3 and bool(seen.all())
+            return float(seen.mean())
+        return float(by_others and (seen := np.concatenate(every)).size >= len(SIDES) and seen.all())
 
     def _fenced(self, box: Ints, axis: int, end: int) -> bool:
-        """Whether the box ends in a wall: a strip that is nearly all of one sprite, and unlike what lies beyond."""
-        choice = self._choice[_strip(box, axis, box[axis, end] - end)]
+        """Whether the box ends in a wall: a strip of nearly one sprite, which is neither the ground nor what follows."""
+        strip = self._choice[_strip(box, axis, box[axis, end] - end)]
+        wall, within = np.bincount(strip).argmax(), self._choice[*(slice(first + 1, last - 1) for first, last in box)]
         beyond = [self._sprite(box, axis, index) for index in self._outside(box, axis, end)[:1]]
-        counts = np.bincount(choice)
-        return (
-            len(choice) > 3 and counts.max() >= max(len(choice) - 2, 0.8 * len(choice)) and [counts.argmax()] != beyond
-        )
+        whole = (strip != wall).sum() <= min(MAX_DOORS, len(strip) // 5)
+        return bool(whole and within.size and (within == wall).mean() < GROUND and [wall] != beyond)
 
     def _line(self, box: Ints, axis: int, place: float) -> Floats | None:
         """(samples, 3): the colours along a line beside the box, at a place in cells. `None` off the picture."""
@@ -200,7 +220,7 @@ class Survey:
 
     def _beyond(self, box: Ints, axis: int, end: int, skipped: int) -> Floats | None:
         """The colour just past some strips outside the box, or `None` if the picture ends there."""
-        past = skipped + max(0.05, 1.6 / self._mosaic.lattice[axis].pitch)
+        past = skipped + max(FLUSH, 2 / self._mosaic.lattice[axis].pitch)
         line = self._line(box, axis, box[axis, end] + (past if end else -past))
         return None if line is None else np.median(line, axis=0)
 

@@ -26,6 +26,8 @@ MAX_ODD = 0.2  # the share of unexplained cells beyond which a grid may be an ac
 LARGE = 100  # cells a side, from which the step between edges is tried before any search
 FEW_ODD = 0.03  # the share of unexplained cells with which no better grid is sought
 BETTER = 1.05  # the factor in quality by which a finer grid must beat a coarser one
+MUCH_BETTER = 1.5  # and the factor if its cells come in twos or threes, as parts of the coarser cells would
+SPLIT = 0.85  # the share of changes between sprites that then lie on every second or third border
 UNLIKELY = 1e-3  # the chance below which a margin is taken to hide no row of walls
 
 
@@ -173,14 +175,15 @@ class Finder:
                     return fit
         best = None
         for fit in self._explaining():
-            if not best or (fit.has_single, fit.quality) > (best.has_single, best.quality * BETTER):
+            lead = MUCH_BETTER if best and _is_split(fit.rebuild.choice) else BETTER
+            if not best or (fit.has_single, fit.quality) > (best.has_single, best.quality * lead):
                 best = fit
         return best
 
     def _explaining(self) -> list[Fit]:
         """The fits so far that explain most of the picture, coarsest first."""
         fits = [fit for fit in self._fits.values() if fit and fit.explains]
-        return sorted(fits, key=lambda fit: (*fit.placement.lattice.coarseness(), -fit.quality))
+        return sorted(fits, key=lambda fit: (fit.placement.lattice.coarseness()[1], -fit.quality))
 
     def _contenders(self) -> Iterator[Lattice]:
         """The lattices worth rebuilding on, the cheapest to find first, such as the examples' own size."""
@@ -269,6 +272,12 @@ class Finder:
         lattices = map(Lattice._make, product(down, across))
         lattice = max(lattices, key=lambda each: down[each.rows] + across[each.columns] + 0.15 * each.square)
         return Placement.laid(lattice)
+
+
+def _is_split(choice: Ints) -> bool:
+    """Whether, along either axis, the sprites nearly always change at every second or every third border."""
+    changes = [np.nonzero(np.diff(lines, axis=0))[0] for lines in (choice, choice.T)]
+    return any(np.bincount(at % parts, minlength=1).max() > SPLIT * len(at) for at in changes for parts in (2, 3))
 
 
 def _contradicted(grid: Grid, seen: Placement) -> PitwiError:

@@ -19,6 +19,7 @@ EXACT = 0.5  # what rounding alone causes
 SPOT = 12  # the least difference in one sample that counts
 SHADE = 4  # the least difference in a cell's mean colour that counts
 RINGING = 0.2  # the share of an edge's contrast that JPEG and sharpening filters spread around it
+MARGIN_CONTRAST = 128  # assumed between an outer cell and the margin, which is not rebuilt
 CROSSTALK = 0.25  # the share of an edge in one of luma and chromas that clipping passes to the others
 SMEAR = 3.0  # pixels over which JPEG spreads a colour
 TYPICAL = 0.4  # This quantile of the cells' differences is the picture's noise: most cells must be known sprites.
@@ -77,6 +78,9 @@ class Rebuild:
             outer = mosaic.rim + 1  # The margin and any frame bleed into the map's outer edge.
             beyond[:outer] = beyond[-outer:] = beyond[:, :outer] = beyond[:, -outer:] = 0
             spots[channel], contrasts[channel] = self._most(beyond), (self._most(high) + self._most(-low)).clip(max=255)
+        inner = contrasts[0, 1:-1, 1:-1].copy()
+        contrasts[0] = contrasts[0].clip(MARGIN_CONTRAST)
+        contrasts[0, 1:-1, 1:-1] = inner
         contrasts = lossy * np.maximum(contrasts, CROSSTALK * contrasts.max(0))
         shades = np.abs(mosaic.insides.mean(-1) - mosaic.inside(self.sprites).mean(-1)[self.choice]).transpose(2, 0, 1)
         spot = (spots - RINGING * contrasts).max(0)

@@ -23,6 +23,7 @@ USUAL_LABELS = 6  # assumed where there is no legend yet
 CLEARLY_MORE = 1.5  # times as many sprites, with which a given grid contradicts the picture
 NUDGES = (0, -1, 1, 2)  # pixels: a line on one side of each cell, or between cells, shifts the edges
 PATCHY = 0.4  # the share of cells in flat patches at which the patches may be the true cells
+MIN_MARKS = 4  # Fewer things on a flat ground fit into cells of many sizes.
 SEAM = 1.3  # how much stronger than any edge within cells the borders between photographs are
 
 
@@ -125,11 +126,13 @@ def _one_map(choice: Ints) -> bool:
 
 
 def _blocky(choice: Ints, flat: Bools) -> bool:
-    """Whether the cells look like parts of larger ones: all but the ground lies in blocks, or in flat patches."""
+    """Whether cells of another size could show the same: what stands on the ground is sparse, blocky or patchy."""
     ground, second = np.argsort(-np.bincount(choice.ravel(), minlength=2))[:2]
     corners = [choice[:-1, :-1], choice[1:, :-1], choice[:-1, 1:], choice[1:, 1:]]
     blocks = np.pad((np.ptp(corners, axis=0) == 0) & flat[1:, 1:], 1)
     patches = blocks[:-1, :-1] | blocks[1:, :-1] | blocks[:-1, 1:] | blocks[1:, 1:]
+    if flat[choice == ground].all() and (choice != ground).sum() < MIN_MARKS:
+        return True
     return block_side((choice == second).astype(int)) > 1 or patches[choice != ground].mean() > PATCHY
 
 
