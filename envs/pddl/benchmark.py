@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -135,21 +135,22 @@ def _instance(world: "SceneWorld", folder: Path, seed: int, episode: int) -> Ins
 
 
 def _judge(domain: str, problem: str, plan: Sequence[str], labels: Ints) -> str | None:
-    return _validate(domain, problem, tuple(plan))
-
-
-@lru_cache(maxsize=1024)
-def _validate(domain: str, problem: str, plan: tuple[str, ...]) -> str | None:
     from unified_planning.engines import SequentialPlanValidator, ValidationResultStatus
+
+    reader, truth = _parsed(domain, problem)
+    result = SequentialPlanValidator().validate(truth, reader.parse_plan_string(truth, "\n".join(plan)))
+    if result.status is ValidationResultStatus.VALID:
+        return None
+    step = result.inapplicable_action
+    return f"the step {step} is illegal" if step else "the plan does not reach the goal"
+
+
+@lru_cache(maxsize=128)
+def _parsed(domain: str, problem: str) -> tuple[Any, Any]:
+    """The reader of unified-planning and its problem, which share no code with the agent's rules."""
     from unified_planning.environment import get_environment
     from unified_planning.io import PDDLReader
 
     get_environment().error_used_name = False  # PDDL lets an object have the name of its type.
     with warnings.catch_warnings(action="ignore"):
-        reader = PDDLReader()
-        truth = reader.parse_problem_string(domain, problem)
-        result = SequentialPlanValidator().validate(truth, reader.parse_plan_string(truth, "\n".join(plan)))
-    if result.status is ValidationResultStatus.VALID:
-        return None
-    step = result.inapplicable_action
-    return f"the step {step} is illegal" if step else "the plan does not reach the goal"
+        return (reader := PDDLReader()), reader.parse_problem_string(domain, problem)

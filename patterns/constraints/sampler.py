@@ -200,11 +200,15 @@ def _beam(
         if assign(rows[0], fixed[entry, 0], fixed[entry, 1]) == 0:
             return rows[:0], weights[:0], True
     for level in range(len(uniforms)):
-        room = len(rows) * (choices_at[level + 1] - choices_at[level])
+        options, spin = choices_at[level + 1] - choices_at[level], int(uniforms[level] * 2**30)
+        room = len(rows) * options
         parents, taken, heft = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
         children, total = 0, 0.0
         for parent in range(len(rows)):
-            for option in range(choices_at[level], choices_at[level + 1]):
+            # Each parent's options are rotated at random. Systematic resampling could else draw the same one of each.
+            spin = (spin * 48271 + 1) % (2**31 - 1)
+            for turn in range(options):
+                option = choices_at[level] + (turn + (spin >> 8)) % options
                 chosen, value = choices[option] // 2, choices[option] % 2
                 if rows[parent, chosen] == 1 - value:
                     continue
