@@ -9,7 +9,7 @@ from pitwi.errors import PitwiError
 from pitwi.geometry import Geometry
 from pitwi.planners.rules.search import LazySearch
 from pitwi.protocols import Strategy
-from pitwi.rules import Cells, Rules
+from pitwi.rules import NO_FIXED_PLAN, Cells, Rules
 from pitwi.settings import Settings
 from pitwi.task import Legend, Scene, Task
 from pitwi.verifier import ClaimPlanner
@@ -41,4 +41,6 @@ class GridWorld(Domain):
 
     def planner(self, task: Task, strategy: Strategy) -> ClaimPlanner:
         Settings.parse(strategy.settings, "controller")
-        return LazySearch(self.rules(Cells(task)))
+        if (rules := self.rules(Cells(task))).stochastic:
+            raise PitwiError(NO_FIXED_PLAN)
+        return LazySearch(rules)

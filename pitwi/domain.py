@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from pydantic import PositiveInt
@@ -24,6 +24,9 @@ from pitwi.settings import Settings
 from pitwi.task import Legend, Scene, Task
 from pitwi.verifier import ClaimPlanner, Verifier
 from pitwi.world import WorldModel
+
+if TYPE_CHECKING:
+    from pitwi.play.following import Following
 
 
 class Hints(Settings):
@@ -51,6 +54,10 @@ class Domain(ABC):
     @abstractmethod
     def frame(self, pictures: Sequence[Pixels], hints: Hints) -> Scene:
         """Find the variables in a user's picture. Several pictures are several sides of one world."""
+
+    def watch(self, pixels: Pixels, hints: Hints) -> Scene | Following:
+        """What an episode's first frame shows: the whole world, as by default, or a view that follows the agent."""
+        return self.frame([pixels], hints)
 
     def rules(self, cells: Cells) -> Rules[Any]:
         """What the actions do, on these cells."""

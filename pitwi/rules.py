@@ -1,8 +1,8 @@
 """The one kind of rules: what the actions of a world do, over cells that note which of them were read."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,17 @@ from pitwi.task import Task
 State = TypeVar("State")
 Cell = tuple[int, int]
 """A row and a column, from 0."""
+
+NO_FIXED_PLAN = "actions have chances here, so no fixed plan holds: play step by step, with `agent.begin()`"
+
+
+class Outcome(NamedTuple):
+    """One thing that an action may do."""
+
+    chance: float
+    state: Any
+    fault: str = ""
+    """Why the episode is lost then, or "" if it goes on."""
 
 
 class Cells:
@@ -80,6 +91,8 @@ class Rules(ABC, Generic[State]):
     """Every action, in the environment's own order if it numbers them."""
     unique: Collection[str] = ()
     """Labels that occur at most once. Where a plan needs one, it is searched for."""
+    step_limit: int | None = None
+    """The steps after which the environment usually cuts an episode off. It matters where actions have chances."""
 
     def __init__(self, cells: Cells) -> None:
         self.cells = cells
@@ -114,6 +127,23 @@ class Rules(ABC, Generic[State]):
     def position(self, state: State) -> Cell | None:
         """Where the walker is, for drawing plans."""
         return None
+
+    def outcomes(self, state: State, action: Any) -> Sequence[Outcome]:
+        """All that an action may do, with chances that add up to 1. By default it does what `step` says."""
+        return [Outcome(1.0, *self.step(state, action))]
+
+    @property
+    def stochastic(self) -> bool:
+        """Whether the rules give outcomes of their own, so that no fixed plan can be relied on."""
+        return type(self).outcomes is not Rules.outcomes
+
+    def shows(self, state: State) -> Mapping[Cell, str]:
+        """Labels that a frame of this state must show, such as the walker's. They tell which action was taken."""
+        return {}
+
+    def resume(self, before: State) -> State:
+        """The state when the cells show a later frame. What no frame shows, such as a held key, is in `before`."""
+        return self.start()
 
     def notation(self) -> Notation:
         """How steps are typed, for `pitwi check`."""

@@ -14,6 +14,7 @@ from pitwi.geometry import Geometry
 from pitwi.planners.crafting.frontier import FrontierSearch
 from pitwi.planners.crafting.informed import InformedSearch
 from pitwi.planners.crafting.rules import GRASS, PLAYER
+from pitwi.play.following import Following
 from pitwi.rules import Cells
 from pitwi.settings import Settings
 from pitwi.task import Scene, Task
@@ -23,7 +24,7 @@ PAPER_CONSTANTS = {"threshold": 1.0, "iterations": 20, "mask_order": "connected"
 
 
 class Crafter(Domain):
-    """A whole map, on which a plan must earn the 14 achievements of appendix C.2."""
+    """A whole map, on which a plan must earn the 14 achievements of appendix C.2, or the game itself, to play."""
 
     name = "crafter"
     frontier: type[FrontierSearch] = FrontierSearch
@@ -42,6 +43,15 @@ class Crafter(Domain):
         scene = frame_grid(pictures[0], self.legend, hints.grid)
         start = scene.task.cell(hints.start, "start")
         return replace(scene, task=replace(scene.task, start=start, given={} if start is None else {start: PLAYER}))
+
+    def watch(self, pixels: Pixels, hints: Hints) -> Scene | Following:
+        from pitwi.envs.crafter.camera import CrafterCamera, has_inventory
+        from pitwi.planners.crafting.survival import Survivor
+
+        if not has_inventory(pixels):
+            return super().watch(pixels, hints)
+        camera = CrafterCamera(pixels.shape[1], pixels.shape[0])
+        return Following(camera, Survivor(camera.body))
 
     def rules(self, cells: Cells) -> CrafterRules:
         return CrafterRules(cells)

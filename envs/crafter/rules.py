@@ -37,6 +37,10 @@ class CrafterRules(Rules[Game]):
     def position(self, state: Game) -> Cell:
         return state.position
 
+    def resume(self, before: Game) -> Game:
+        now = self.start()
+        return replace(before.copy(), grid=now.grid, position=now.position)
+
     def notation(self) -> Notation:
         hint = "steps are Crafter's actions, such as move_left, do, place_table and make_wood_pickaxe"
         return replace(super().notation(), moves={}, hint=hint)  # A move may only turn the player.

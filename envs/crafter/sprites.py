@@ -12,7 +12,7 @@ from pitwi.planners.crafting.rules import LABELS, PLAYER, Cell
 from pitwi.task import Label, Legend
 
 SIDE = 16  # pixels of a texture
-FACINGS = {(1, 0): "down", (0, -1): "left", (0, 1): "right", (-1, 0): "up"}
+FACINGS = {(1, 0): "player-down", (0, -1): "player-left", (0, 1): "player-right", (-1, 0): "player-up"}
 DESCRIPTIONS = {
     "water": "blue water with lighter ripples",
     "grass": "plain green grass",
@@ -31,16 +31,20 @@ DESCRIPTIONS = {
 
 
 @cache
-def sprite(material: str, facing: str | None = None) -> Pixels:
-    """A material's texture, with the player on it if there is a facing."""
+def texture(name: str) -> Image.Image:
+    """One of Crafter's pictures, as RGBA."""
     spec = find_spec("crafter")  # Importing the package would take half a second.
     assert spec and spec.origin
-    assets = Path(spec.origin).with_name("assets")
-    with Image.open(assets / f"{material}.png") as texture:
-        picture = texture.convert("RGB")
-    if facing:
-        with Image.open(assets / f"player-{facing}.png") as player:
-            picture.paste(player, mask=player.convert("RGBA"))
+    with Image.open(Path(spec.origin).with_name("assets") / f"{name}.png") as image:
+        return image.convert("RGBA")
+
+
+@cache
+def sprite(material: str, thing: str | None = None) -> Pixels:
+    """A material's texture, perhaps with that of a thing on it."""
+    picture = texture(material).convert("RGB")
+    if thing:
+        picture.paste(texture(thing), mask=texture(thing))
     return np.asarray(picture)
 
 
@@ -49,7 +53,7 @@ def crafter_legend() -> Legend:
     examples: dict[str, tuple[Pixels, ...]] = {name: (sprite(name),) for name in LABELS[:PLAYER]}
     examples["player"] = (
         *(sprite("grass", facing) for facing in FACINGS.values()),
-        *(sprite(ground, "down") for ground in ("sand", "path")),
+        *(sprite(ground, "player-down") for ground in ("sand", "path")),
     )
     labels = tuple(Label(name, examples[name], DESCRIPTIONS[name]) for name in LABELS)
     return Legend(labels, "one cell of a map from Crafter, a top-down pixel-art game", nominal_tokens=184)

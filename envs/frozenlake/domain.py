@@ -4,7 +4,12 @@ from pitwi.arrays import Pixels
 from pitwi.domain import Hints
 from pitwi.envs.frozenlake.drawing import LETTERS, sprites
 from pitwi.envs.tilemap.domain import TileWorld
-from pitwi.task import Label, Legend, Scene
+from pitwi.envs.tilemap.rules import SlipperyRules, TileRules
+from pitwi.errors import PitwiError
+from pitwi.protocols import Strategy
+from pitwi.rules import NO_FIXED_PLAN, Cells
+from pitwi.task import Label, Legend, Scene, Task
+from pitwi.verifier import ClaimPlanner
 
 ICE, HOLE, START, GOAL = range(4)
 
@@ -18,13 +23,30 @@ _QUESTION = "Choose the best description: empty ice, red flag goal, blue hole, r
 
 
 class FrozenLake(TileWorld):
-    def __init__(self) -> None:
+    """Gymnasium's lake.
+
+    Args:
+        slippery: whether steps slip aside, as they do by default in Gymnasium. Such a lake is played, not solved.
+    """
+
+    def __init__(self, slippery: bool = False) -> None:
+        if not isinstance(slippery, bool):
+            raise PitwiError(f"domain.slippery: expected true or false, got {slippery!r}")
+        self.slippery = slippery
         drawn = sprites()
         labels = tuple(Label(name, drawn[c], words) for c, (name, words) in zip(LETTERS, _WORDS.items(), strict=True))
         legend = Legend(
             labels, subject="one cell of a frozen lake in a video game", question=_QUESTION, nominal_tokens=98
         )
         super().__init__("frozenlake", legend, {ICE}, START, GOAL, period=(4, 4))
+
+    def rules(self, cells: Cells) -> TileRules:
+        return (SlipperyRules if self.slippery else TileRules)(cells, self.terrain)
+
+    def planner(self, task: Task, strategy: Strategy) -> ClaimPlanner:
+        if self.slippery:
+            raise PitwiError(NO_FIXED_PLAN)
+        return super().planner(task, strategy)
 
     def beneath(self) -> list[int]:
         """The sprites of the start and the goal show ice beneath them."""

@@ -45,7 +45,7 @@ class MiniGridRules(Rules[State]):
             return state._replace(held=thing, taken=state.taken | {thing}, changed=others), ""
         if action == "drop" and thing == "floor" and state.held:
             return state._replace(held=None, changed=others | {(ahead, state.held)}), ""
-        if action == "toggle" and (kind in ("open", "closed") or (kind == "locked" and state.held == _key(thing))):
+        if action == "toggle" and (kind in ("open", "closed") or (kind == "locked" and state.held == key_for(thing))):
             return state._replace(changed=others | {(ahead, f"{'closed' if kind == 'open' else 'open'} {door}")}), ""
         return state, ""
 
@@ -56,15 +56,21 @@ class MiniGridRules(Rules[State]):
         return abs(state.cell[0] - self.goal[0]) + abs(state.cell[1] - self.goal[1])
 
     def optimistic_labels(self) -> list[str]:
-        return ["floor", *(_key(name) for name in self.cells.seen() if name.startswith("locked"))]
+        return ["floor", *(key_for(name) for name in self.cells.seen() if name.startswith("locked"))]
 
     def position(self, state: State) -> Cell:
         return state.cell
+
+    def shows(self, state: State) -> dict[Cell, str]:
+        return {**dict(state.changed), state.cell: AGENTS[state.heading]}
+
+    def resume(self, before: State) -> State:
+        return self.start()._replace(held=None if before.held in self.cells.seen() else before.held)
 
     def _at_first(self, cell: Cell, state: State) -> str:
         thing = self.cells[cell] or "wall"
         return "floor" if thing in AGENTS or thing in state.taken else thing
 
 
-def _key(door: str) -> str:
+def key_for(door: str) -> str:
     return f"{door.split()[1]} key"

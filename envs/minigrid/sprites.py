@@ -44,13 +44,13 @@ def name_of(thing: Any) -> str:
 
 
 @cache
-def minigrid_legend() -> Legend:
+def minigrid_legend(tile: int = TILE) -> Legend:
     """Each label in both shades. Rendering takes seconds, so the sprites are kept in the cache folder."""
-    path = cache_folder() / f"minigrid-{version('minigrid')}-sprites-1.npy"
+    path = cache_folder() / f"minigrid-{version('minigrid')}-sprites-{tile}.npy"
     try:
-        sprites = np.load(path).reshape(len(WORDS), TILE, TILE, 3)
+        sprites = np.load(path).reshape(len(WORDS), tile, tile, 3)
     except (OSError, ValueError, EOFError):
-        sprites, stored = np.stack([_render(name) for name in WORDS]), io.BytesIO()
+        sprites, stored = np.stack([_render(name, tile) for name in WORDS]), io.BytesIO()
         np.save(stored, sprites)
         with suppress(OSError, PitwiError):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,7 +62,7 @@ def minigrid_legend() -> Legend:
     return Legend(tuple(labels), subject="one cell of a MiniGrid world")
 
 
-def _render(name: str) -> Pixels:
+def _render(name: str, tile: int) -> Pixels:
     from minigrid.core.grid import Grid
     from minigrid.core.world_object import Door, Goal, Key, Lava, Wall
 
@@ -73,4 +73,4 @@ def _render(name: str) -> Pixels:
     elif rest[-1:] == ["door"]:
         thing = Door(rest[0], is_open=first == "open", is_locked=first == "locked")
     heading = AGENTS.index(name) if name in AGENTS else None
-    return Grid.render_tile(thing, heading, tile_size=TILE).astype(np.uint8)
+    return Grid.render_tile(thing, heading, tile_size=tile).astype(np.uint8)

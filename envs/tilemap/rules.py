@@ -6,7 +6,9 @@ from pitwi.beliefs import Unreadable
 from pitwi.plan_words import Notation
 from pitwi.planners.paths.ends import blocked_end, find_ends
 from pitwi.planners.paths.grid import STEPS, Terrain
-from pitwi.rules import Cell, Cells, Rules
+from pitwi.rules import Cell, Cells, Outcome, Rules
+
+GYMNASIUM_LIMITS = {(4, 4): 100, (8, 8): 200}  # the steps of FrozenLake-v1 and FrozenLake8x8-v1
 
 
 class TileRules(Rules[int]):
@@ -48,3 +50,19 @@ class TileRules(Rules[int]):
 
     def position(self, state: int) -> Cell:
         return divmod(state, self.cells.shape[1])
+
+    def shows(self, state: int) -> dict[Cell, str]:
+        walker = self._terrain.start
+        return {} if walker is None else {self.position(state): self.cells.task.legend.names[walker]}
+
+
+class SlipperyRules(TileRules):
+    """Gymnasium's slippery ice: a step goes where it was meant to, or to either side of that, with equal chances."""
+
+    def __init__(self, cells: Cells, terrain: Terrain) -> None:
+        super().__init__(cells, terrain)
+        self.step_limit = GYMNASIUM_LIMITS.get(cells.shape)
+
+    def outcomes(self, state: int, action: str) -> list[Outcome]:
+        meant = self.action_names.index(action)
+        return [Outcome(1 / 3, *self.step(state, self.action_names[(meant + turn) % 4])) for turn in (0, -1, 1)]

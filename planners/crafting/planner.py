@@ -29,12 +29,12 @@ from pitwi.planners.crafting.terrain import LEAN_ORDER, LIQUIDS, Routes, limit, 
 
 STATIONS = ("place_table", "place_furnace")
 MAX_SITES = 48  # tried for one station
-_TURNS = {direction: action for action, direction in MOVES.items()}
-_EFFORT = np.ones(len(LABELS) + 1)  # about the actions that it takes to enter a cell
-_EFFORT[list(YIELDS)], _EFFORT[WATER], _EFFORT[LAVA] = 2.5, 5, 30
+TURNS = {direction: action for action, direction in MOVES.items()}
+EFFORT = np.ones(len(LABELS) + 1)  # about the actions that it takes to enter a cell
+EFFORT[list(YIELDS)], EFFORT[WATER], EFFORT[LAVA] = 2.5, 5, 30
 
 
-class _Stuck(Exception):
+class Stuck(Exception):
     """This way of playing cannot go on."""
 
 
@@ -55,7 +55,7 @@ class Play:
         if action.startswith("make_"):
             cells = [cell for cell in cells if game.at(cell) in RECIPES[action].needs]
         if any(game.at(cell) == UNKNOWN for cell in cells) or game.step(action):
-            raise _Stuck
+            raise Stuck
         self.actions.append(action)
         self.touched.update(cells)
 
@@ -81,17 +81,17 @@ def _complete(play: Play) -> Play | None:
     """Do the remaining tasks. A station cannot be mined and may plug a corridor, so its site is searched for."""
     if limit(play.game).lack:
         return None
-    with suppress(_Stuck):
+    with suppress(Stuck):
         for task in LEAN_ORDER:
             if task in play.game.achieved:
                 continue
             _supply(play, task)
             if task in STATIONS:
-                return next(filter(None, map(_complete, islice(_builds(play, task), MAX_SITES))), None)
+                return next(filter(None, map(_complete, islice(builds(play, task), MAX_SITES))), None)
             if task == "place_stone":
                 _place_stone(play)
             elif task in RECIPES:
-                _go(play, _beside(play.game, RECIPES[task].needs))
+                go(play, beside(play.game, RECIPES[task].needs))
                 play.act(task)
         return play
     return None
@@ -105,55 +105,55 @@ def _supply(play: Play, task: str) -> None:
     else:
         short = [task.removeprefix("collect_")]
     for item in short:
-        with suppress(_Stuck):
+        with suppress(Stuck):
             while (left := stages(game, LEAN_ORDER)) and left[-1].needs[SOURCES[item]]:
                 _fetch(play, SOURCES[item])
     if task not in RECIPES and task not in game.achieved:
-        raise _Stuck
+        raise Stuck
 
 
 def _fetch(play: Play, material: int) -> None:
     """Mine the nearest cell of a material."""
     *way, last = _route(play, play.game.grid == material)
     for cell in way:
-        _enter(play, cell)
+        enter(play, cell)
     _clear(play, last)
 
 
 def _place_stone(play: Play) -> None:
     """Place a stone and take it back, so that it blocks nothing."""
-    for direction in (play.game.facing, *_TURNS):
+    for direction in (play.game.facing, *TURNS):
         trial = play.copy()
-        with suppress(_Stuck):
+        with suppress(Stuck):
             _ready(trial, trial.game.toward(direction))
             trial.act("place_stone")
             trial.act("do")
             for action in trial.actions[len(play.actions) :]:
                 play.act(action)
             return
-    raise _Stuck
+    raise Stuck
 
 
-def _builds(play: Play, task: str) -> Iterator[Play]:
+def builds(play: Play, task: str) -> Iterator[Play]:
     """The play continued by placing a station, for each site, nearest first."""
     game = play.game
     routes = _routes(game)
-    stands = _beside(game, (TABLE,) if task == "place_furnace" else ()).ravel()
+    stands = beside(game, (TABLE,) if task == "place_furnace" else ()).ravel()
     distance = np.where(stands, routes.distance, np.inf)
     for stand in np.argsort(distance, kind="stable")[: min(np.isfinite(distance).sum(), MAX_SITES)].tolist():
         there = play.copy()
-        with suppress(_Stuck):
+        with suppress(Stuck):
             for cell in routes.to(stand):
-                _enter(there, divmod(cell, game.grid.shape[1]))
-            for direction in sorted(_TURNS, key=lambda way: way != there.game.facing):
+                enter(there, divmod(cell, game.grid.shape[1]))
+            for direction in sorted(TURNS, key=lambda way: way != there.game.facing):
                 built = there.copy()
-                with suppress(_Stuck):
+                with suppress(Stuck):
                     _ready(built, built.game.toward(direction))
                     built.act(task)
                     yield built
 
 
-def _beside(game: Game, stations: tuple[int, ...]) -> Bools:
+def beside(game: Game, stations: tuple[int, ...]) -> Bools:
     """(rows, columns): where a player can make things with these stations."""
     near = np.ones(game.grid.shape, bool)
     near[0] = near[:, 0] = False
@@ -163,7 +163,7 @@ def _beside(game: Game, stations: tuple[int, ...]) -> Bools:
 
 
 def _routes(game: Game) -> Routes:
-    cost = np.where(passable(game.inventory, LIQUIDS), _EFFORT, np.inf)
+    cost = np.where(passable(game.inventory, LIQUIDS), EFFORT, np.inf)
     return Routes(cost[game.grid], game.position, run_up=game.grid == LAVA)
 
 
@@ -175,29 +175,29 @@ def _route(play: Play, targets: Bools, may_fetch: bool = True) -> list[Cell]:
     if np.isfinite(distance.min()):
         return [divmod(cell, game.grid.shape[1]) for cell in routes.to(int(distance.argmin()))]
     if not may_fetch or game.inventory["stone"]:
-        raise _Stuck
+        raise Stuck
     for cell in _route(play, game.grid == STONE, may_fetch=False):
-        _enter(play, cell)
+        enter(play, cell)
     return _route(play, targets, may_fetch=False)
 
 
-def _go(play: Play, targets: Bools) -> None:
+def go(play: Play, targets: Bools) -> None:
     if not targets[play.game.position]:
         for cell in _route(play, targets):
-            _enter(play, cell)
+            enter(play, cell)
 
 
-def _enter(play: Play, cell: Cell) -> None:
+def enter(play: Play, cell: Cell) -> None:
     """Step onto a neighbouring cell, whatever it is made of."""
     _clear(play, cell)
-    play.act(_TURNS[_direction(play, cell)])
+    play.act(TURNS[_direction(play, cell)])
 
 
 def _clear(play: Play, cell: Cell) -> None:
     """Turn a neighbouring cell into ground."""
     material = play.game.at(cell)
     if material not in GROUND:
-        _face(play, cell)
+        face(play, cell)
         if material in LIQUIDS:
             play.act("place_stone")
         play.act("do")
@@ -206,25 +206,25 @@ def _clear(play: Play, cell: Cell) -> None:
 def _ready(play: Play, cell: Cell) -> None:
     """Face a neighbouring cell, and have it free to build on."""
     _clear(play, cell)
-    _face(play, cell)
+    face(play, cell)
 
 
-def _face(play: Play, cell: Cell) -> None:
+def face(play: Play, cell: Cell) -> None:
     """Turning toward ground or lava steps onto it, so those are faced by backing off and coming again."""
     game = play.game
     here, direction = game.position, _direction(play, cell)
-    if direction not in _TURNS:
-        raise _Stuck
+    if direction not in TURNS:
+        raise Stuck
     if game.facing == direction:
         return
     if game.at(cell) in (*GROUND, LAVA):
         behind = game.toward((-direction[0], -direction[1]))
         if game.at(behind) == LAVA:
-            raise _Stuck
-        _enter(play, behind)
-        _enter(play, here)
+            raise Stuck
+        enter(play, behind)
+        enter(play, here)
     else:
-        play.act(_TURNS[direction])
+        play.act(TURNS[direction])
 
 
 def _direction(play: Play, cell: Cell) -> Cell:

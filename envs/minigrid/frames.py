@@ -1,0 +1,98 @@
+"""MiniGrid's frames in an episode: the agent's own view or the whole world, at any tile size."""
+
+from functools import lru_cache
+from math import gcd
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from pitwi.arrays import UNKNOWN, Ints, Pixels
+from pitwi.envs.minigrid.exploring import ExploringRules
+from pitwi.envs.minigrid.rules import AGENTS
+from pitwi.envs.minigrid.sprites import HIGHLIGHT, TILE, minigrid_legend
+from pitwi.errors import PitwiError
+from pitwi.planners.rules.explorer import Explorer
+from pitwi.play.atlas import BLOCKED
+from pitwi.play.following import Following
+from pitwi.play.senses import Senses, with_pixel_match
+from pitwi.task import Legend, Scene, Task, grid_boxes
+
+MIN_TILE, MIN_CELLS = 4, 3
+AGENT_ERROR = 25.0  # grey levels by which the agent may differ from its scaled sprite. A part of it differs by 40.
+TOLERANCE = 45.0  # grey levels: the agent in a doorway differs from the agent alone by up to 40
+LIT = 255 * HIGHLIGHT - 10  # No pixel of a cell in sight is darker than this.
+
+
+class _Sighting(NamedTuple):
+    error: float
+    tile: int
+    cell: int
+    label: str
+
+
+def watch(pixels: Pixels) -> Scene | Following | None:
+    """Tell the kinds of frame apart by the agent, or give `None` for a picture that MiniGrid did not draw so.
+
+    The tile size is the one at which a cell shows the agent. In its own view it points up from the middle of the
+    bottom row, where a whole world has its wall.
+    """
+    height, width = pixels.shape[:2]
+    tiles = [tile for tile in range(MIN_TILE, min(height, width) // MIN_CELLS + 1) if gcd(height, width) % tile == 0]
+    found = min(filter(None, (_find_agent(pixels, tile) for tile in tiles)), default=None)
+    if found is None or found.error > AGENT_ERROR:
+        return None
+    rows, columns = shape = height // found.tile, width // found.tile
+    if rows == columns and (found.cell, found.label) == (rows * columns - 1 - columns // 2, "agent up"):
+        return Following(ViewCamera(found.tile, rows), Explorer(ExploringRules))
+    return Scene(pixels, Task(_legend(found.tile), grid_boxes(shape, (0, 0, width, height)), shape))
+
+
+class ViewCamera:
+    """The square ahead of the agent, turned so that it points up. Cells behind walls are drawn as unlit floor."""
+
+    radius = 24  # the farthest from the start that MiniGrid's largest world reaches
+
+    def __init__(self, tile: int, side: int) -> None:
+        self.legend, self.anchor, self._tile = _legend(tile), (side - 1, side // 2), tile
+        self.lifetimes: dict[int, float] = {}
+
+    def read(self, pixels: Pixels, senses: Senses) -> Ints:
+        tiles = _tiles(pixels, self._tile)
+        middles = tiles[:, :, self._tile // 2, self._tile // 2].astype(int)
+        if (own := middles[self.anchor])[0] < own[1:].max() + 100:
+            raise PitwiError("this frame fits nothing known: the agent's red triangle is not at the bottom of it")
+        if own.min() < LIT:
+            raise PitwiError("this view does not show which cells are in sight: render it with highlight=True")
+        seen = middles.min(-1) >= LIT
+        seen[self.anchor] = False  # The agent covers its cell, and shows there what it carries.
+        view = np.full(seen.shape, UNKNOWN)
+        labels = senses.name(self.legend, list(tiles[seen]))
+        view[seen] = np.where(labels == UNKNOWN, BLOCKED, labels)
+        return view
+
+
+@lru_cache(maxsize=8)
+def _legend(tile: int) -> Legend:
+    """Small sprites lose their detail unless they are drawn at their size. Large ones take too long to draw."""
+    return with_pixel_match(minigrid_legend(tile), TOLERANCE) if tile <= TILE else minigrid_legend()
+
+
+def _tiles(pixels: Pixels, tile: int) -> Pixels:
+    """(rows, columns, tile, tile, 3)"""
+    return pixels.reshape(len(pixels) // tile, tile, -1, tile, 3).swapaxes(1, 2)
+
+
+def _find_agent(pixels: Pixels, tile: int) -> _Sighting | None:
+    tiles = _tiles(pixels, tile)
+    middles = tiles[:, :, tile // 2, tile // 2].astype(int)
+    red = middles[..., 0] > middles[..., 1:].max(-1) + 100
+    if not red.any():
+        return None
+    crops, labels = tiles[red].astype(np.float32), minigrid_legend().labels
+    sightings = []
+    for name, sprite in ((label.name, sprite) for label in labels if label.name in AGENTS for sprite in label.examples):
+        scaled = np.asarray(Image.fromarray(sprite).resize((tile, tile), Image.Resampling.BOX))
+        errors = np.sqrt(np.square(crops - scaled).mean((1, 2, 3)))
+        sightings.append(_Sighting(float(errors.min()), tile, int(np.flatnonzero(red)[errors.argmin()]), name))
+    return min(sightings)

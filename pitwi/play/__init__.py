@@ -1,0 +1,1 @@
+"""Acting step by step, with a world model that lasts through an episode."""

@@ -1,0 +1,43 @@
+"""What an episode reports at each step, whichever way its frames show the world."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from pitwi.arrays import Ints, Pixels
+from pitwi.rules import Cell
+from pitwi.task import Legend
+
+
+class Decision(NamedTuple):
+    """The answer to one frame. The fields are those of `Play`."""
+
+    action: str | None
+    status: str = "playing"
+    reason: str = ""
+    chance: float | None = None
+
+
+class Sketch(NamedTuple):
+    """The agent's map at one step, with its plan."""
+
+    legend: Legend
+    labels: Ints
+    """(rows, columns), with `UNKNOWN` where nothing is known."""
+    position: Cell | None
+    plan: Sequence[str]
+    """The action that was just given, and those that are to follow."""
+    route: Sequence[Cell]
+    """The cells that the plan leads through."""
+    origin: Cell = (0, 0)
+    """Where the first cell of `labels` lies, in coordinates that stay fixed while the map grows."""
+
+
+class Player(Protocol):
+    def act(self, pixels: Pixels) -> Decision:
+        """Answer the next frame. If it fits nothing known, raise `PitwiError` and go on as if it had not come."""
+
+    def sketch(self) -> Sketch:
+        """The map and the plan after the last frame."""
+
+    def finish(self) -> None:
+        """Learn from the episode."""
