@@ -83,7 +83,8 @@ class WorldModel:
         self.imputed: Ints = np.full(len(task), UNKNOWN)
         self.looks: Ints = np.zeros(len(task), int)
         self.evidence: Floats = np.zeros((len(task), labels))
-        self.appearance, self.base_rates = appearance or (None, np.full(labels, 1 / labels))
+        self.appearance = appearance.evidence if appearance else None
+        self.base_rates: Floats = appearance.base_rates if appearance else np.full(labels, 1 / labels)
         self.errors = reliability.error_model(photos) if reliability else ErrorModel.flawless(labels)
         self._settled = np.zeros(len(task), bool)
         self._groups = Groups(self.groups, np.zeros(len(task)) if deviation is None else deviation, self._settled)

@@ -68,7 +68,7 @@ def learn_from(beliefs: TuplePosterior, coverage: Coverage, fading: float, most:
     base = (known.label_counts + 1) * (beliefs.base > 0)
     base /= base.sum()
 
-    teachers = np.where(coverage.covered, 0, np.ptp(beliefs.likelihoods[..., base > 0], axis=-1)).any(1)
+    teachers = np.where(coverage.covered, 0, np.ptp(beliefs.likelihoods[..., base > 0], axis=-1)).sum(1) > 0
     founders: list[int] = []
     before = len(known)
     if not (photos and beliefs.tiled):
@@ -182,7 +182,7 @@ def _split_twins(known: TupleSet, base: Floats, twins: float) -> None:
     known.confirmed[index, place] = 0
     known.add(twin)
     known.confirmed[-1] = known.confirmed[index]
-    known.weights[[index, -1]] = known.weights[index] / 2
+    known.weights[index] = known.weights[-1] = known.weights[index] / 2
     _reconsider_exceptions(known)
 
 

@@ -13,7 +13,7 @@ from pitwi.learning import LibrarySpec
 from pitwi.patterns.calibrated.file import dump_sets, load_sets
 from pitwi.patterns.calibrated.learning import Coverage, learn_from
 from pitwi.patterns.calibrated.posterior import RULED_OUT, TuplePosterior, locate
-from pitwi.patterns.calibrated.questions import next_audits, next_lesson
+from pitwi.patterns.calibrated.questions import next_audits, next_confirmations, next_lesson
 from pitwi.patterns.calibrated.tuples import NOVELTY, NOVELTY_PRIOR, TupleSet
 from pitwi.protocols import Claim, ClaimRisk, Finding, Library, Predictor, Variables
 from pitwi.settings import Settings
@@ -242,12 +242,15 @@ class CalibratedPredictor(Predictor):
         return imputed[np.argsort(self._marginals[imputed].max(1), kind="stable")[:1]]
 
     def _audit(self, world: WorldModel) -> Ints:
-        looks = [
-            next_audits(beliefs, self.coverage(world, beliefs), world.looks[beliefs.groups] == 0, self._settings.audits)
-            for beliefs in self._families
-            if beliefs.tiled and not _unproven(beliefs)
-        ]
-        return np.concatenate([np.zeros(0, int), *looks])
+        for beliefs in self._families:
+            if beliefs.tiled and self._settings.audits and not _unproven(beliefs):
+                coverage, unseen = self.coverage(world, beliefs), world.looks[beliefs.groups] == 0
+                unseen &= world.revealed[beliefs.groups] == UNKNOWN
+                if len(looks := next_audits(beliefs, coverage, unseen, self._settings.audits)):
+                    return looks
+                if world.appearance is None and len(looks := next_confirmations(beliefs, coverage, unseen)):
+                    return looks
+        return np.zeros(0, int)
 
     def _survey(self, world: WorldModel) -> Ints:
         """One look at each cell of some slots of the first photograph: misreads would hide which slots are alike."""

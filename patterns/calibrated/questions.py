@@ -1,12 +1,13 @@
-"""Looks that only serve learning: lessons, which find new tuples, and audits, which make sure that none is missing."""
+"""Looks that only serve learning: lessons find new tuples, and audits and confirmations those that hide."""
 
 import numpy as np
 
 from pitwi.arrays import Bools, Ints
-from pitwi.patterns.calibrated.learning import Coverage, unaudited
+from pitwi.patterns.calibrated.learning import NAMED, Coverage, unaudited
 from pitwi.patterns.calibrated.posterior import TuplePosterior
 
 FITTING = 0.1  # A group is strange if the known tuples that fit it are together less likely than this.
+CONFIRMED = 1.5  # bits that each place of a tile gets before it is left to spot checks: two readings
 NOVEL = 0.05  # A group that a known tuple fits worse than chance is strange only if it is this likely to be new.
 
 
@@ -49,3 +50,16 @@ def next_audits(beliefs: TuplePosterior, coverage: Coverage, unseen: Bools, audi
     seem_known, unread = unaudited(beliefs, coverage)
     unread &= unseen & ~coverage.covered & (np.cumsum(seem_known) <= owed)[:, None]
     return beliefs.groups[unread & (np.cumsum(unread, axis=1) == 1)]
+
+
+def next_confirmations(beliefs: TuplePosterior, coverage: Coverage, unseen: Bools) -> Ints:
+    """For each tuple, its poorly confirmed places in the group that holds it most surely.
+
+    Plans keep to the same few places of a tile, and a twin with more blocks passes every audit.
+    """
+    known = beliefs.known
+    tuples = np.flatnonzero(known.confirmed.min(1) < CONFIRMED)
+    chances = beliefs.tuple_chances().sum(-1)[:, tuples] * coverage.read.any(1, keepdims=True)
+    groups = chances.argmax(0)
+    wanted = (known.confirmed[tuples] < CONFIRMED) & (chances.max(0) > NAMED)[:, None]
+    return beliefs.groups[groups][wanted & (unseen & ~coverage.covered & (beliefs.groups >= 0))[groups]]

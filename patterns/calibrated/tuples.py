@@ -16,8 +16,9 @@ NOVELTY_PRIOR = np.array([0.35, 0.002, 0.015, 0.08, 0.1, 0.1, 0.1, 0.1, 0.153])
 
 EXCEPTIONS = np.array([0, 0.002, 0.004, 0.008, 0.016, 0.032, 0.064])
 """Shares of variables that may depart from their tuple."""
-EXCEPTIONS_PRIOR = np.array([0.76, 0.005, 0.045, 0.1, 0.05, 0.03, 0.01])
-"""The prior over those shares. It takes about 400 predicted readings without an exception to rule them out."""
+EXCEPTIONS_PRIOR = np.array([0.8, 0.005, 0.04, 0.08, 0.04, 0.025, 0.01])
+"""The prior over those shares. Plans rest on imputations only after about 400 predicted readings without an
+exception, which costs the standard lake's first hundred episodes about half a reveal each."""
 
 
 class TupleSet:

@@ -14,6 +14,7 @@ SUSPECT_PRIOR = 0.04  # The rate expected of a reader that was caught once, or c
 PHOTO_PRIOR = 0.05  # The rate expected on photographs. SigLIP errs on 5.5% of CIFAR-10's animals and vehicles.
 CONFIDENT_PRIOR = 0.02  # The same where the reader says that it is sure, since models are overconfident.
 REPEATED = 0.8  # The share of errors on photographs that is expected to come again in another view, as SigLIP's do.
+RIVALS = 0.5  # Mistakes on photographs gather on few labels: on this share of them, until more is known.
 HESITANT = 0.05  # On sprites, a reader's own doubt counts from here up,
 PRACTISED = 5  # until so many readings of that level have been checked.
 SURE = 0.99  # A label that other evidence makes this likely serves as the truth, to check a reading against.
@@ -90,21 +91,7 @@ class Reliability:
         return min(self._slip_rate + self._mistake_rate, MAX_RATE)
 
     def error_model(self, photos: bool) -> ErrorModel:
-        if photos:
-            prior = np.where(STATED_DOUBT > 0, np.maximum(STATED_DOUBT, CONFIDENT_PRIOR), PHOTO_PRIOR)
-            prior = np.maximum(prior, self.disagreement)
-            slips = _dirichlet(self.slips[PHOTOS], np.maximum((1 - REPEATED) * prior, self._slip_rate))
-            mistakes = _dirichlet(self.mistakes[PHOTOS], np.maximum(REPEATED * prior, self._mistake_rate))
-            mistaken = float(_rate(self.mistakes[PHOTOS].sum(0), REPEATED * prior[0]))
-            rate = min(mistaken + _rate(self.slips[PHOTOS].sum(0), (1 - REPEATED) * prior[0]), MAX_RATE)
-            return ErrorModel(slips, _means(mistakes), rate, self.caught, trusts_fits=False, misled=mistaken)
-        untried = self.slips[SPRITES].sum((1, 2)) < PRACTISED
-        prior = np.where((STATED_DOUBT >= HESITANT) & (untried | self.suspect), STATED_DOUBT, 0)
-        slips = _dirichlet(self.slips[SPRITES], np.maximum(prior, SUSPECT_PRIOR if self.suspect else NEVER))
-        if not self._mistake_rate:
-            return ErrorModel(slips, None, self.rate, self.caught)
-        mistakes = _dirichlet(self.mistakes[SPRITES], np.maximum(STATED_DOUBT, self._mistake_rate))
-        return ErrorModel(slips, _means(mistakes), self.rate, self.caught)
+        return self._on_photos() if photos else self._on_sprites()
 
     def dump(self) -> dict[str, Any]:
         """JSON values. Each count is a row of its indices and its size."""
@@ -125,6 +112,25 @@ class Reliability:
         for name, counts in (("slips", self.slips), ("mistakes", self.mistakes)):
             for *index, count in state[name]:
                 counts[tuple(index)] = count
+
+    def _on_sprites(self) -> ErrorModel:
+        untried = self.slips[SPRITES].sum((1, 2)) < PRACTISED
+        prior = np.where((STATED_DOUBT >= HESITANT) & (untried | self.suspect), STATED_DOUBT, 0)
+        slips = _dirichlet(self.slips[SPRITES], np.maximum(prior, SUSPECT_PRIOR if self.suspect else NEVER))
+        if not self._mistake_rate:
+            return ErrorModel(slips, None, self.rate, self.caught)
+        mistakes = _dirichlet(self.mistakes[SPRITES], np.maximum(STATED_DOUBT, self._mistake_rate))
+        return ErrorModel(slips, _means(mistakes), self.rate, self.caught)
+
+    def _on_photos(self) -> ErrorModel:
+        prior = np.where(STATED_DOUBT > 0, np.maximum(STATED_DOUBT, CONFIDENT_PRIOR), PHOTO_PRIOR)
+        prior = np.maximum(prior, self.disagreement)
+        slip_prior, mistake_prior = (1 - REPEATED) * prior, REPEATED * prior
+        slips = _dirichlet(self.slips[PHOTOS], np.maximum(slip_prior, self._slip_rate))
+        mistakes = _dirichlet(self.mistakes[PHOTOS], np.maximum(mistake_prior, self._mistake_rate), rivals=RIVALS)
+        mistaken = float(_rate(self.mistakes[PHOTOS].sum(0), mistake_prior[0]))
+        rate = min(mistaken + float(_rate(self.slips[PHOTOS].sum(0), slip_prior[0])), MAX_RATE)
+        return ErrorModel(slips, _means(mistakes), rate, self.caught, trusts_fits=False, misled=mistaken)
 
     @property
     def _slip_rate(self) -> float:
@@ -155,15 +161,17 @@ def _rate(counts: Floats, prior: Floats | float) -> Any:
     return (total - np.trace(counts, axis1=-2, axis2=-1) + 1) / (total + 1 / prior)
 
 
-def _dirichlet(counts: Floats, prior: Floats) -> Floats:
+def _dirichlet(counts: Floats, prior: Floats, rivals: float = 1.0) -> Floats:
     """(levels, labels, labels): the counts plus a prior for each label, which is worth `PRIOR_ERRORS`.
 
     It expects each confusion at its share of the level's rate or, if that is higher, as often as its reverse.
+    Until confusions are seen, that share is as if the errors fell on `rivals` of the other labels.
     """
     right = np.eye(counts.shape[-1])
     confused = counts.sum(0)
     spread = (confused + confused.T + 1) * (1 - right)
-    expected = _rate(counts, prior)[:, None, None] * spread / np.maximum(spread.sum(1, keepdims=True), 1)
+    among = spread.sum(1, keepdims=True) - (1 - rivals) * (len(right) - 1)
+    expected = _rate(counts, prior)[:, None, None] * spread / np.maximum(among, 1)
     reverse = (counts * (1 - right) / (counts.sum(-1, keepdims=True) + 1 / prior[:, None, None])).swapaxes(1, 2)
     expected = np.maximum(expected, reverse)
     rate = np.maximum(expected.sum(-1, keepdims=True), NEVER / 2)
