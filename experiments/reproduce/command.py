@@ -24,6 +24,7 @@ from pitwi.storage import write_json
 from pitwi.vlm.client import ModelClient
 
 PROTOCOL = "protocol.json"
+CHART_FORMS = ("svg", "pdf", "png")
 USAGE = f"""\
 Run the paper's protocol (3 seeds, 3 trials, 100 episodes), and write each study as Markdown, CSV and LaTeX.
 
@@ -101,7 +102,8 @@ def _write(name: str, runs: Runs, protocol: Protocol, out: Path) -> None:
     table.write(out, name)
     table.show()
     if picture := STUDIES[name].picture:
-        write_output(out / f"{name}.png", picture(runs))
+        for form, data in picture(runs, CHART_FORMS).items():
+            write_output(out / f"{name}.{form}", data)
     if name == "figure2":
         _draw_curves([run for group in runs.values() for run in group], out)
 
@@ -142,7 +144,7 @@ def _draw_curves(runs: Sequence[Run], out: Path) -> None:
     from pitwi.experiments.report.gather import methods_of, panels_of, read_episodes
 
     panels = panels_of(methods_of([read_episodes(run) for run in runs]))
-    for form, data in learning_curves(panels, ("svg", "pdf", "png")).items():
+    for form, data in learning_curves(panels, CHART_FORMS).items():
         write_output(out / f"figure2.{form}", data)
     points: list[dict[str, Cell]] = [
         {"Domain": domain, "Method": series.label, "Episode": episode, "Reveals": Figure(reveals)}

@@ -1,6 +1,5 @@
 """The studies of whether the stated risk is true, and of what patterns and appearance contribute on photographs."""
 
-import io
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
@@ -13,7 +12,8 @@ from pitwi.experiments.harness.tables import Cell, Figure
 from pitwi.experiments.reproduce.columns import scores
 from pitwi.experiments.reproduce.study import Arm, Outcome, Study
 
-LAKE, RUNS = "frozenlake", 10
+LAKE = "frozenlake"
+RUNS, FEW = 10, 2  # of a row, and of a costly row whose outcome is not close
 SETTLED = ("solved", "no_plan")
 SWAPS = {"misread": 0.1, "among": ["ice", "hole"]}
 BINS = np.array([0, 0.001, 0.005, 0.02, 0.1, 0.3, 0.6, 1])  # of the stated risk, in the plot
@@ -34,7 +34,7 @@ def _ablated(right: bool, patterns: bool, appearance: bool) -> Arm:
     arm = _photos("frugal", right)
     keys = {**arm.keys, "appearance": appearance} | ({} if patterns else {"predictor": "none"})
     labels = {"Reader": arm.labels["Reader"], "Patterns": "on" if patterns else "off"}
-    return replace(arm, keys=keys, labels=labels, sets=RUNS if patterns and appearance else 3)
+    return replace(arm, keys=keys, labels=labels, sets=RUNS if patterns and appearance else FEW)
 
 
 def _plans(runs: Sequence[Run]) -> Floats:
@@ -56,13 +56,13 @@ def calibration(outcome: Outcome) -> dict[str, Cell]:
     }
 
 
-def draw_calibration(runs: Mapping[Arm, Sequence[Run]]) -> bytes:
-    """A PNG of wrong plans against stated risks: summed for each row, and pooled by the size of the risk."""
+def draw_calibration(runs: Mapping[Arm, Sequence[Run]], forms: Sequence[str]) -> dict[str, bytes]:
+    """Plot wrong plans against stated risks: summed for each row, and pooled by the size of the risk."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure as Canvas
     from scipy.stats import binomtest
 
-    from pitwi.experiments.report.charts import STYLE
+    from pitwi.experiments.report.charts import STYLE, saved
 
     plans = {", ".join(map(str, [arm.method, *arm.labels.values()])): _plans(own) for arm, own in runs.items()}
     risk, wrong, _ = np.hstack(list(plans.values()))
@@ -87,8 +87,7 @@ def draw_calibration(runs: Mapping[Arm, Sequence[Run]]) -> bytes:
         rows.set(title="Each row", xlabel="Sum of stated risks", ylabel="Wrong plans")
         pooled.set(title="All plans, by stated risk", xlabel="Stated risk", ylabel="Share wrong, 95% interval")
         canvas.legend(*rows.get_legend_handles_labels(), loc="outside lower center", ncols=3, fontsize=8)
-        canvas.savefig(picture := io.BytesIO(), format="png")
-    return picture.getvalue()
+    return saved(canvas, forms)
 
 
 RISK_STUDIES = {
@@ -96,15 +95,18 @@ RISK_STUDIES = {
         "Wrong plans against stated risks",
         [
             _photos("frugal", right=True),
-            *(_photos(method, False, tiles) for tiles, method in product((True, False), ("frugal", "verified"))),
+            _photos("frugal", right=False),
+            _photos("verified", right=False),
+            _photos("frugal", right=False, tiles=False),
+            replace(_photos("verified", right=False, tiles=False), sets=FEW),
             _flipped(0.005),
-            _flipped(0.02),
+            replace(_flipped(0.02), sets=FEW),
             Arm(
                 LAKE,
                 "verified",
                 {"reader": SWAPS, "learn": False},
                 {"Lakes": "a new agent for each", "Reader": "swaps ice and hole in 10%"},
-                sets=1000,
+                sets=300,
                 most_episodes=1,
             ),
         ],

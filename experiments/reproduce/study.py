@@ -55,5 +55,5 @@ class Study:
     in_paper: bool = False
     """The paper's studies use a model if one is given. Ours are always offline."""
     needs_model: bool = False
-    picture: Callable[[Mapping[Arm, Sequence[Run]]], bytes] | None = None
-    """Draws the study as a PNG."""
+    picture: Callable[[Mapping[Arm, Sequence[Run]], Sequence[str]], dict[str, bytes]] | None = None
+    """Draws the study in each of the given formats."""

@@ -38,7 +38,7 @@ class CalibratedSettings(Settings):
     """The prior that the world has changed since the last episode."""
     spot_checks: int = Field(1, ge=0)
     """Imputed facts that are read all the same in each episode."""
-    audits: float = Field(5, ge=0)
+    audits: float = Field(4, ge=0)
     """Groups that are identified beyond doubt, for each tuple known, to make sure that none is missing."""
     lessons: int = Field(6, ge=0)
     """Groups that fit no known tuple and are read whole in an episode, only to learn them."""
