@@ -33,7 +33,7 @@ class MiniGridBenchmark(Settings):
 
     def instance(self, seed: int, episode: int) -> Instance:
         legend = self.domain().legend
-        game = _reset(self.env, number := instance_seed(seed, episode))
+        game = reset(self.env, number := instance_seed(seed, episode))
         rows = [[name_of(game.grid.get(x, y)) for x in range(game.width)] for y in range(game.height)]
         if not any("goal" in row for row in rows):
             raise PitwiError(f"domain.env: {self.env} has no green goal to plan for")
@@ -57,14 +57,14 @@ def _make(name: str) -> Any:
         raise PitwiError(f"domain.env: {error}") from None
 
 
-def _reset(name: str, seed: int) -> Any:
+def reset(name: str, seed: int) -> Any:
     game = _make(name)
     game.reset(seed=seed)
     return game
 
 
 def _judge(name: str, seed: int, plan: Sequence[str], labels: Ints) -> str | None:
-    game = _reset(name, seed)
+    game = reset(name, seed)
     shortest = _shortest(game)
     for number, action in enumerate(plan, 1):
         if action not in game.actions.__members__:

@@ -8,7 +8,7 @@ from pitwi.agent.agent import Result
 from pitwi.arrays import UNKNOWN
 from pitwi.domain import Instance
 from pitwi.experiments.harness.folder import Row
-from pitwi.vlm.costs import Cost
+from pitwi.vlm.costs import Cost, Costed
 
 PURPOSES = ("perception", "proposal")
 
@@ -24,15 +24,21 @@ def score(instance: Instance, result: Result) -> Row:
         "status": result.status,
         "reason": reason,
         "risk": None if result.risk is None else float(result.risk),
-        "reveals": result.reveals,
-        "calls": result.calls,
-        "paid_calls": result.costs.perception.paid_calls,
+        **cost_columns(result),
         "grounded": int(grounded.sum()),
         "imputed": int((grounded & (world.revealed == UNKNOWN)).sum()),
         "wrong": int((grounded & (believed != instance.labels)).sum()),
-        "costs": {purpose: _stored(getattr(result.costs, purpose)) for purpose in PURPOSES},
         "plan": result.plan,
         **instance.record,
+    }
+
+
+def cost_columns(answer: Costed) -> Row:
+    return {
+        "reveals": answer.reveals,
+        "calls": answer.calls,
+        "paid_calls": answer.costs.perception.paid_calls,
+        "costs": {purpose: _stored(getattr(answer.costs, purpose)) for purpose in PURPOSES},
     }
 
 
@@ -41,7 +47,9 @@ def summarise(rows: Iterable[Row], legend_test: Cost) -> dict[str, Any]:
     costs = dict.fromkeys(PURPOSES, Cost())
     risks = []
     for row in rows:
-        sums.update({key: row[key] for key in ("success", "grounded", "wrong")}, episodes=1)
+        sums.update({key: row.get(key, 0) for key in ("success", "grounded", "wrong")}, episodes=1)
+        sums["uncertain"] += row["status"] == "uncertain"
+        sums["silent_failures"] += row["status"] == "solved" and not row["success"]
         costs = {purpose: cost.plus(Cost(**row["costs"][purpose])) for purpose, cost in costs.items()}
         risks += [] if row["risk"] is None else [row["risk"]]
     episodes, perception = sums["episodes"], costs["perception"]
@@ -50,6 +58,8 @@ def summarise(rows: Iterable[Row], legend_test: Cost) -> dict[str, Any]:
     return {
         "episodes": episodes,
         "failures": episodes - sums["success"],
+        "uncertain": sums["uncertain"],
+        "silent_failures": sums["silent_failures"],
         "planning_accuracy": sums["success"] / episodes,
         "grounding_accuracy": 1 - sums["wrong"] / sums["grounded"] if sums["grounded"] else 0.0,  # equation 13
         "estimated_risk": sum(risks) / len(risks) if risks else None,

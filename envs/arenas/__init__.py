@@ -1,0 +1,1 @@
+"""Other packages' environments, unchanged, as episodes to play and to score."""

@@ -1,0 +1,87 @@
+"""A played episode as an animated GIF: each frame beside the agent's map, with its plan."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from pitwi.arrays import UNKNOWN
+from pitwi.errors import PitwiError
+from pitwi.experiments.run.replays import Moment
+from pitwi.storage import is_free, write_atomically
+from pitwi.task import Legend
+
+MARK = b"pitwi play --record"  # Only a file with this comment is ever replaced.
+SIDE, CAPTION = 320, 18  # pixels
+MAX_FRAMES = 400  # A longer episode is thinned evenly.
+STEP_MS, END_MS = 120, 1500
+UNSEEN, ROUTE = (38, 34, 52), (255, 214, 10)
+
+
+class Film:
+    """Collects moments in bounded memory."""
+
+    def __init__(self, path: Path) -> None:
+        if path.suffix.lower() != ".gif" or path.is_dir():
+            raise PitwiError(f"--record {path}: expected a file name that ends in .gif")
+        if not is_free(path) and not _is_film(path):
+            raise PitwiError(f"--record would overwrite {path}, which is not marked as a recording: give another name")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._path, self._steps, self._interval = path, 0, 1
+        self._moments: dict[int, Moment] = {}
+
+    def add(self, moment: Moment) -> None:
+        if self._steps % self._interval == 0 or moment.action is None:
+            frame = np.asarray(_fitted(Image.fromarray(moment.frame)))
+            self._moments[self._steps] = moment._replace(frame=frame, labels=moment.labels.copy())
+        if len(self._moments) > MAX_FRAMES and moment.action:
+            self._interval *= 2
+            self._moments = {step: kept for step, kept in self._moments.items() if step % self._interval == 0}
+        self._steps += 1
+
+    def save(self, legend: Legend) -> None:
+        corners = np.array([[m.origin, np.add(m.origin, m.labels.shape)] for m in self._moments.values()])
+        origin, shape = corners.min((0, 1)), np.ptp(corners, axis=(0, 1))
+        cell = max(SIDE // int(shape.max()), 1)
+        examples = [Image.fromarray(label.examples[0]) for label in legend.labels]
+        sprites = np.array([each.resize((cell, cell), Image.Resampling.BOX) for each in examples])
+        sprites = np.concatenate([sprites, np.full_like(sprites[:1], UNSEEN)])
+        pages = [_page(step, moment, origin, shape, sprites) for step, moment in self._moments.items()]
+        file, times = io.BytesIO(), [STEP_MS] * (len(pages) - 1) + [END_MS]
+        pages[0].save(file, "GIF", save_all=True, append_images=pages[1:], duration=times, loop=0, comment=MARK)
+        write_atomically(self._path, file.getvalue())
+
+
+def _page(step: int, moment: Moment, origin: np.ndarray, shape: np.ndarray, sprites: np.ndarray) -> Image.Image:
+    shift, cell = moment.origin - origin, sprites.shape[1]
+    margins = np.stack([shift, shape - shift - moment.labels.shape], 1)
+    tiles = sprites[np.pad(moment.labels, margins, constant_values=UNKNOWN)]
+    page = Image.new("RGB", (2 * SIDE, SIDE + CAPTION), UNSEEN)
+    page.paste(Image.fromarray(moment.frame))
+    page.paste(Image.fromarray(tiles.swapaxes(1, 2).reshape(len(tiles) * cell, -1, 3)), (SIDE, 0))
+    draw = ImageDraw.Draw(page)
+    if moment.position:
+        middles = (np.array([moment.position, *moment.route]) + shift + 0.5) * cell
+        points = [(SIDE + x, y) for y, x in middles.tolist()]
+        draw.line(points, ROUTE, width=2)
+        draw.circle(points[0], max(cell / 5, 3), ROUTE, "black")
+    words = [f"step {step}", moment.action or "end", f"{moment.reveals} reveals", moment.note]
+    draw.text((4, SIDE + 3), "   ".join(words), "white")
+    return page.quantize(method=Image.Quantize.FASTOCTREE)
+
+
+def _fitted(picture: Image.Image) -> Image.Image:
+    scale = SIDE / max(picture.size)
+    size = max(round(picture.width * scale), 1), max(round(picture.height * scale), 1)
+    return picture.resize(size, Image.Resampling.NEAREST if scale > 1 else Image.Resampling.BOX)
+
+
+def _is_film(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        with Image.open(path, formats=["GIF"]) as image:
+            return image.info.get("comment") == MARK
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False
