@@ -33,6 +33,8 @@ from pitwi.perception.evidence import Evidence
 from pitwi.perception.legend_test import LegendTest, run_legend_test
 from pitwi.perception.pictures import Picture, load_picture
 from pitwi.perception.readers.legend import LegendReader
+from pitwi.play.episode import Experience, Play
+from pitwi.play.senses import Senses
 from pitwi.protocols import Finding, Parts, Predictor, Strategy, Transcriber, Verdict
 from pitwi.referee import PlanReport
 from pitwi.task import Scene
@@ -84,6 +86,8 @@ class Agent:
         self.legend_test: LegendTest | None = None
         self._test_binds = False
         self.episodes = 0
+        self.experience = Experience()
+        self._play: Play | None = None
 
         method: Method = plugins.find("method", given.method)
         self._controller_spec = make_controller_spec(given, method)
@@ -158,13 +162,33 @@ class Agent:
             report = check_plan(steps, referee, looking)
         return replace(report, costs=self.model.meter.take())
 
+    def begin(self, steps: int | None = None, **hints: Any) -> Play:
+        """Start an episode, in which `play.act(picture)` gives one action for each frame.
+
+        Args:
+            steps: the episode's step limit, if it is known. It matters where actions have chances.
+            hints: as for `solve`, about the first frame.
+        """
+        if self.transcriber:
+            raise PitwiError(f"{self.settings.method} reads one whole picture, so it cannot play: use another method")
+        if self._play:
+            self._play.close()
+        self.test_reader(binding=True)
+        strategy, learns = self._cautious(self._next_strategy(informed=True)), self.settings.learn
+        if learns:
+            with self.model.meter.purpose("proposal"):
+                self.library.prepare(strategy.rng)
+        parts = self.domain.legend, self.operator, self.evidence, self.library
+        senses = Senses(*parts, strategy, learns, self.experience.sprites)
+        self._play = Play(self.domain, senses, self.experience, Hints.parse(hints), steps)
+        return self._play
+
     @contextmanager
     def look(self, scene: Scene) -> Iterator[Looking]:
         """Read a scene on request, as `verified` would whatever the method. The costs stay on the model's meter."""
         self.test_reader(binding=True)
         strategy, world = self._begin(scene, informed=True)
-        settings = strategy.settings if self._controller_spec.informed else {}
-        strategy = replace(strategy, risk=0.0, tolerance=strategy.budget, settings=settings)
+        strategy = self._cautious(strategy)
         reveal = partial(self.operator.reveal, scene, world, rng=strategy.rng)
         predictor = self.library.predictor(scene.task)
         yield Looking(world, reveal, strategy, predictor)
@@ -204,6 +228,7 @@ class Agent:
             "reliability": self.reliability.dump(),
             "appearance": self.evidence.dump_appearance(),
             "library": self.library.dump(memory=True),
+            "experience": self.experience.dump(),
         }
 
     def load(self, state: Mapping[str, Any]) -> None:
@@ -214,6 +239,7 @@ class Agent:
         self.reliability.load(state["reliability"])
         self.evidence.load_appearance(state.get("appearance", {}))
         self.library.load(state["library"])
+        self.experience.load(state.get("experience", {}))
 
     def _rng(self, episode: int) -> np.random.Generator:
         """Each episode has a stream of its own, so there is no random state to save."""
@@ -230,11 +256,18 @@ class Agent:
         return self.domain.frame([load_picture(picture) for picture in pictures], given)
 
     def _begin(self, scene: Scene, informed: bool) -> tuple[Strategy, WorldModel]:
-        """Start an episode."""
+        return self._next_strategy(informed), self.evidence.begin(scene, informed)
+
+    def _next_strategy(self, informed: bool) -> Strategy:
+        """Count one more episode, and say how it is to be played."""
         self.episodes += 1
         risk, tolerance, settings = self.learning.risk, self.settings.tolerance, self._controller_spec.settings
-        strategy = Strategy(self._rng(self.episodes), informed, risk, tolerance, self.operator.batch, settings)
-        return strategy, self.evidence.begin(scene, informed)
+        return Strategy(self._rng(self.episodes), informed, risk, tolerance, self.operator.batch, settings)
+
+    def _cautious(self, strategy: Strategy) -> Strategy:
+        """The same accepted risk, with nothing imputed."""
+        settings = strategy.settings if self._controller_spec.informed else {}
+        return replace(strategy, risk=0.0, tolerance=strategy.budget, settings=settings)
 
     def _transcribe(self, transcriber: Transcriber, scene: Scene, world: WorldModel, parts: Parts) -> Finding:
         try:

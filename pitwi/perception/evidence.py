@@ -1,6 +1,6 @@
 """What an agent has learned about its reader and about appearance, and how that sets up each picture's world model."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -113,12 +113,17 @@ def is_drawn(scene: Scene, groups: Ints | None = None) -> bool:
         return True
     if not any(label.examples for label in legend.labels):
         return False
-    matcher, unmatched = Matcher(legend, LegendReader()), 0
+    matcher, unmatched = _matcher(legend), 0
     for variable in np.unique(np.linspace(0, len(task) - 1, SAMPLED).astype(int)).tolist():
         unmatched += matcher.name(scene.crop(variable)) is None
         if unmatched > UNMATCHED:
             return False
     return True
+
+
+@lru_cache(maxsize=2)
+def _matcher(legend: Legend) -> Matcher:
+    return Matcher(legend, LegendReader())
 
 
 def _settled_cells(world: WorldModel, expected: Floats) -> tuple[Ints, Ints]:
