@@ -30,6 +30,11 @@ def add_picture_flags(parser: ArgumentParser) -> None:
         "--problem", type=Path, metavar="FILE", help="the PDDL problem of a scene; several images are then its views"
     )
     parser.add_argument("--problem-out", type=Path, metavar="FILE", help="write what was seen as a PDDL problem")
+    add_agent_flags(parser)
+
+
+def add_agent_flags(parser: ArgumentParser) -> None:
+    """Add the flags that `agent_settings` reads, and `--json`."""
     parser.add_argument("--method", metavar="M", help="a method, as in `pitwi run`")
     parser.add_argument("--model", metavar="NAME", help="have this model read the cells")
     parser.add_argument("--base-url", metavar="URL", help="the model's OpenAI-compatible endpoint")

@@ -16,6 +16,7 @@ MAX_CELLS = 600_000  # Larger problems get a narrower beam, of about this many s
 ROUGH = 0.05  # Until one state is this likely, the narrowest beam will do to choose questions by.
 STALE = 1 / 3  # The states are sampled anew when answers have left less than this share of their weight.
 MIN_GUIDE = 0.02  # The search takes no answer for surer than this, since errors come in clusters.
+MAX_GUESSED = 2  # Among very many answers, that caution must not make it expect more errors than this.
 MIN_GAIN = 2e-5  # nats that a question must tell: far below what is needed to lower any accepted risk
 MIN_RELIEF = 0.02  # and for each unit of risk that no question is left to remove
 MIN_CHANCE = 1e-9  # keeps a label that no sample has from counting as impossible
@@ -57,7 +58,9 @@ class StatePosterior(Predictor):
         """Of the states that explain the answers best, the one that agrees most with the others."""
         self._update(world)
         best = self._states[self._fits >= self._fits.max() - 1e-9]
-        return best[(best @ (2 * self._chances - 1)).argmax()].astype(int)
+        # Among many free facts, each sample has a few that go against their answers.
+        free = self._sampler.free[: self._variables] & (self._answers != UNKNOWN)
+        return np.where(free, self._answers, best[(best @ (2 * self._chances - 1)).argmax()].astype(int))
 
     def examine(self, world: WorldModel, claim: Claim) -> ClaimRisk:
         """A question's gain is the mutual information between its answer and the claimed facts."""
@@ -114,7 +117,7 @@ class StatePosterior(Predictor):
         said, rates, rows = self._answers[asked], self._rates[self._predicate[asked]], np.arange(len(asked))
         wrong = np.abs(said - self._chances[asked])
         odds = np.maximum(rates[rows, 1 - said] / (1 - rates[rows, said]), wrong / np.maximum(1 - wrong, MIN_CHANCE))
-        guide[asked, 1 - said] = odds.clip(MIN_GUIDE, 1)
+        guide[asked, 1 - said] = odds.clip(min(MIN_GUIDE, MAX_GUESSED / max(len(asked), 1)), 1)
         return guide
 
     def _weigh(self) -> float:

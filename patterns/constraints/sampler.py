@@ -34,6 +34,9 @@ class Sampler:
 
     Args:
         fixed: facts that are known.
+
+    Attributes:
+        free: (facts,) whether no constraint bears on each.
     """
 
     def __init__(self, facts: int, ground: Ground, fixed: Mapping[int, bool]) -> None:
@@ -42,6 +45,10 @@ class Sampler:
         self._fixed = np.array(known, np.int64).reshape(-1, 2)
         decided = {fact for group in ground.groups for fact in group} | {fact for fact, _ in known}
         self._singles = np.array([fact for fact in range(facts) if fact not in decided], np.int64)
+        self.free = np.ones(facts, bool)
+        self.free[
+            [*decided, *(fact for nogood in ground.nogoods for fact in nogood), *(e[0] for e in ground.edges)]
+        ] = False
         self._ends = np.full((facts, 2), -1, np.int64)
         leaving: list[list[int]] = [[] for _ in range(2 * facts)]
         for fact, tail, head in ground.edges:

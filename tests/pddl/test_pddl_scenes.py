@@ -79,6 +79,14 @@ def test_other_facts_come_from_the_problem_and_unread_ones_are_never_asked(tmp_p
     assert {fact.split()[0] for fact in reader.asked} == {"(on", "(clear"}
 
 
+def test_without_examples_the_plan_follows_the_answers_and_is_uncertain(tmp_path):
+    folder = shutil.copytree(BLOCKS.parent, tmp_path / "blocks")
+    (file := folder / "blocks.yaml").write_text(BLOCKS.read_text().replace("examples: [example.pddl]", ""))
+    problem, truth = write_problem(tmp_path, " ".join("abcdefghij") + " - block", GOAL), TRUTH | stack_facts("fghij")
+    result = Agent(file, reader=Witness(truth), batch=16).solve(PHOTO, problem=problem)
+    assert result.status == "uncertain" and works(result.plan, problem, truth)
+
+
 def test_check_asks_for_the_facts_of_a_plan(problem):
     report = Agent(BLOCKS, reader=Witness(TRUTH)).check(PHOTO, "(unstack b a)\n(stack b c)", problem=problem)
     assert (report.status, report.first_illegal_step) == ("checked", 2)
