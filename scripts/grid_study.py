@@ -82,7 +82,7 @@ def with_descriptions(shot: Screenshot) -> str:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=2000)
-    parser.add_argument("--first", type=int, default=10_000, help="the first seed; those below 10,000 were tuned on")
+    parser.add_argument("--first", type=int, default=20_000, help="the first seed; those below 20,000 were tuned on")
     flags = parser.parse_args()
     counts: dict[str, Counter[str]] = {"examples": Counter(), "descriptions": Counter()}
     for seed in range(flags.first, flags.first + flags.count):

@@ -12,6 +12,10 @@ from pitwi.perception.grids.search import FLUSH, Search
 
 SAME = 9.0  # grey levels between two colours that JPEG could have made of one
 FLAT = 5.0  # the most that a cell of one colour varies
+DETAIL = 0.6  # the share of its own contrast by which a cell may miss a sprite, on a lattice not yet aligned
+SOME, MOST = 0.3, 0.7  # shares of known cells that a strip needs: beside the map, and beyond a gap
+CUT, CUT_VARIED = 0.25, 0.15  # the share of a cell that shows a cut row, and of that row that must vary
+LINE_SAMPLES = 101
 MAX_GAP = 3  # strips of unknown sprites across which a map may go on
 MAX_DOORS = 2  # gaps in one side of a wall round the map
 GROUND = 0.62  # A sprite with this share of the inner cells is no wall. In a maze, walls have about half.
@@ -65,10 +69,12 @@ class Survey:
         self._search, self._mosaic, self._corner = search, mosaic, mosaic.box[:, :1]
         self._choice, misfit = nearest(mosaic.insides, mosaic.inside(sprites))
         self._spread, self._colours = spread(mosaic.insides), mosaic.insides.mean(-1)
+        # Contrast that the sprite lacks belongs to something else, such as the edge of a title bar.
+        self._detail = np.minimum(self._spread, 2 * spread(mosaic.inside(sprites))[self._choice])
         cells = mosaic.lattice.cells(search.anchors) - self._corner
         cells = cells[:, ((cells >= 0) & (cells < np.array(mosaic.shape)[:, None])).all(0)]
-        noise = min(np.quantile(misfit[*cells], 0.3), SAME) if cells.size else 0
-        self._known = misfit < SAME + noise + 0.6 * self._spread
+        noise = min(np.quantile(misfit[*cells], SOME), SAME) if cells.size else 0
+        self._known = misfit < SAME + noise + DETAIL * self._spread
         self._seeds = cells[:, self._known[*cells]]
         self._span = search.flush(mosaic.lattice) - self._corner
         # For rows and for columns, (strips, borders): whether a line or a change of colour crosses each border.
@@ -115,14 +121,14 @@ class Survey:
         at = _strip(box, axis, index)
         known, flat = self._known[at], self._spread[at] < FLAT
         spanned = self._span[axis, 0] <= index < self._span[axis, 1]
-        if known.mean() < (0.7 if strict else 0.3):
+        if known.mean() < (MOST if strict else SOME):
             blank = flat.mean() > 0.5 and np.median(_apart(self._colours[at], self._colour(box, axis, index))) < SAME
             return Strip.BLANK if blank else Strip.FOREIGN
         crossed = self._crossed[axis][index, box[1 - axis, 0] : box[1 - axis, 1] - 1][known[1:] & known[:-1]]
         ruled = crossed.size and crossed.mean() > RULED
-        drawn = self._spread[at][known] > 2 * FLAT
+        detail = self._detail[at][known]
         varied = np.ptp(self._colours[at][known], axis=0).max() > 2 * SAME
-        if ruled or drawn.any() or varied or not flat[known].any() or (spanned and not known.all()):
+        if ruled or detail.max() > 2 * FLAT or varied or detail.min() >= FLAT or (spanned and not known.all()):
             return Strip.MAP
         return Strip.PLAIN
 
@@ -192,7 +198,7 @@ class Survey:
     def _ruled(self, box: Ints, sprite: int, by_others: bool) -> float:
         """The share of lined borders between copies of a sprite. If none adjoin, `by_others` judges by all borders."""
         choice, between, every = self._choice[slice(*box[0]), slice(*box[1])], [], []
-        for axis, own in enumerate((choice == sprite, sprite == choice.T)):
+        for axis, own in enumerate((np.equal(choice, sprite), np.equal(choice.T, sprite))):
             crossed = self._crossed[axis][slice(*box[axis]), box[1 - axis, 0] : box[1 - axis, 1] - 1]
             between.append(crossed[own[:, 1:] & own[:, :-1]])
             every.append(crossed.ravel())
@@ -202,7 +208,7 @@ class Survey:
         return float(by_others and (seen := np.concatenate(every)).size >= len(SIDES) and seen.all())
 
     def _fenced(self, box: Ints, axis: int, end: int) -> bool:
-        """Whether the box ends in a wall: a strip of nearly one sprite, which is neither the ground nor what follows."""
+        """Whether the box ends in a wall: a strip of nearly one sprite, neither the ground nor what follows."""
         strip = self._choice[_strip(box, axis, box[axis, end] - end)]
         wall, within = np.bincount(strip).argmax(), self._choice[*(slice(first + 1, last - 1) for first, last in box)]
         beyond = [self._sprite(box, axis, index) for index in self._outside(box, axis, end)[:1]]
@@ -215,7 +221,8 @@ class Survey:
         across = lattice[axis].at(place + self._corner[axis, 0])
         if not 0 <= across < len(pixels):
             return None
-        along = lattice[1 - axis].at(np.linspace(*(box + self._corner)[1 - axis], 101)[1:-1])
+        first, last = (box + self._corner)[1 - axis].tolist()
+        along = lattice[1 - axis].at(np.linspace(first, last, LINE_SAMPLES)[1:-1])
         return pixels[int(across), along.astype(int).clip(0, pixels.shape[1] - 1)] @ _YCBCR + [0, 128, 128]
 
     def _beyond(self, box: Ints, axis: int, end: int, skipped: int) -> Floats | None:
@@ -238,10 +245,10 @@ class Survey:
     def _cut(self, box: Ints, axis: int, end: int) -> bool:
         """Whether the picture ends in the middle of a further row or column."""
         over = self._search.in_window(self._mosaic.lattice)[axis, end] - self._corner[axis, 0] - box[axis, end]
-        if not 0.25 < (over if end else -over) < 1 or abs(over) * self._mosaic.pitch < 4:
+        if not CUT < (over if end else -over) < 1 or abs(over) * self._mosaic.pitch < 4:
             return False
         line = self._line(box, axis, box[axis, end] + 0.7 * over)
-        return line is not None and (_apart(line, np.median(line, axis=0)) > 4 * SAME).mean() > 0.15
+        return line is not None and (_apart(line, np.median(line, axis=0)) > 4 * SAME).mean() > CUT_VARIED
 
 
 _YCBCR = np.array([[0.299, 0.587, 0.114], [-0.1687, -0.3313, 0.5], [0.5, -0.4187, -0.0813]]).T

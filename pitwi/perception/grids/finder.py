@@ -15,8 +15,8 @@ from pitwi.perception.grids.mosaic import Examples, Mosaic, spread
 from pitwi.perception.grids.ranking import by_examples, closeness
 from pitwi.perception.grids.rebuild import Rebuild, block_side
 from pitwi.perception.grids.repeats import Repeats, find_repeats, find_seams
-from pitwi.perception.grids.rulers import GridAxis
-from pitwi.perception.grids.search import SAME_PITCH, Grid, Search
+from pitwi.perception.grids.rulers import SAME_PITCH, GridAxis
+from pitwi.perception.grids.search import Grid, Search
 
 ASK = "give --grid ROWSxCOLS"
 CONTENDERS = 5  # lattices on which the picture is rebuilt
@@ -201,7 +201,7 @@ class Finder:
                 if counts.min() > LARGE:
                     yield Lattice(
                         *(
-                            GridAxis.between(*ends, 0, n)
+                            GridAxis.between(ends[0], ends[1], 0, n)
                             for ends, n in zip(window.tolist(), counts.tolist(), strict=True)
                         )
                     )

@@ -8,6 +8,12 @@ LINES = 150  # rows or columns sampled
 LAYERS = 4  # margins within margins
 SAME = 12  # the usual difference from a margin's colour that JPEG causes
 NEAR = 26  # and the largest
+MOSTLY = 0.7  # the share of a side that has its margin's colour
+STRAY, NOISY = 0.03, 0.2  # shares of a line that may differ by NEAR and by SAME, for it to be margin
+CAPTIONED = 0.25  # the share of a margin that captions may cover
+FRAME, UNBROKEN = 8, 0.95  # pixels within which a frame lies, and the share of a side that it covers
+LINE_PIXELS, LINE_SHARE = 4, 0.12  # the widest grid line, in pixels and beside a cell
+CAPTION = 0.4  # A run this much shorter than the longest is a caption.
 
 
 def map_window(pixels: Pixels) -> Ints:
@@ -16,7 +22,9 @@ def map_window(pixels: Pixels) -> Ints:
     for _ in range(LAYERS):
         part = pixels[slice(*window[0]), slice(*window[1])]
         sides = [(side, np.median(side, axis=0)) for side in (part[0], part[-1], part[:, 0], part[:, -1])]
-        colours = {tuple(colour): colour for side, colour in sides if (_difference(side, colour) < SAME).mean() > 0.7}
+        colours = {
+            tuple(colour): colour for side, colour in sides if (_difference(side, colour) < SAME).mean() > MOSTLY
+        }
         inner = next((box for colour in colours.values() if (box := _within(part, colour)) is not None), None)
         if inner is None:
             break
@@ -31,19 +39,19 @@ def _within(pixels: Pixels, colour: Floats) -> Ints | None:
         part = pixels[slice(*box[0]), slice(*box[1])].swapaxes(0, 1 - axis)
         lines = part[np.linspace(0, len(part) - 1, min(len(part), LINES)).astype(int)]
         apart = _difference(lines, colour)
-        if (span := _main_runs(((apart > NEAR).mean(0) > 0.03) | ((apart > SAME).mean(0) > 0.2))) is None:
+        if (span := _main_runs(((apart > NEAR).mean(0) > STRAY) | ((apart > SAME).mean(0) > NOISY))) is None:
             return None
         dropped = np.delete((apart > SAME).mean(0), slice(*span))
-        if dropped.size and dropped.mean() > 0.25:
+        if dropped.size and dropped.mean() > CAPTIONED:
             return None
         box[axis] = span
     if (np.ptp(box, axis=1) > np.array(pixels.shape[:2]) * 0.98 - 2).all():
         return None
     inside = pixels[slice(*box[0]), slice(*box[1])]
-    sides = (inside[:8], inside[-8:], inside[:, :8].swapaxes(0, 1), inside[:, -8:].swapaxes(0, 1))
-    fenced = all((_difference(side, colour) > NEAR).mean(1).max() > 0.95 for side in sides)
+    sides = (inside[:FRAME], inside[-FRAME:], inside[:, :FRAME].swapaxes(0, 1), inside[:, -FRAME:].swapaxes(0, 1))
+    fenced = all((_difference(side, colour) > NEAR).mean(1).max() > UNBROKEN for side in sides)
     sample = inside[:: len(inside) // LINES + 1, :: inside.shape[1] // LINES + 1]
-    return box if fenced or (_difference(sample, colour) < SAME).mean() < 0.03 else None
+    return box if fenced or (_difference(sample, colour) < SAME).mean() < STRAY else None
 
 
 def _difference(pixels: Pixels, colour: Floats) -> Ints:
@@ -56,7 +64,9 @@ def _main_runs(filled: Bools) -> tuple[int, int] | None:
     runs = np.flatnonzero(np.diff(filled, prepend=False, append=False)).reshape(-1, 2)
     if not len(runs):
         return None
-    parted = runs[1:, 0] - runs[:-1, 1] > max(4, 0.12 * np.median(runs[:, 1] - runs[:, 0]) * (len(runs) > 3))
+    parted = runs[1:, 0] - runs[:-1, 1] > max(
+        LINE_PIXELS, LINE_SHARE * np.median(runs[:, 1] - runs[:, 0]) * (len(runs) > 3)
+    )
     begins, ends = runs[np.append(True, parted), 0], runs[np.append(parted, True), 1]
-    long = ends - begins >= 0.4 * (ends - begins).max()
+    long = ends - begins >= CAPTION * (ends - begins).max()
     return int(begins[long][0]), int(ends[long][-1])

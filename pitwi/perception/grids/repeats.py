@@ -107,7 +107,7 @@ def find_seams(search: Search) -> Placement | None:
             return None
         rulers.append(best)
     found = Placement.laid(Lattice(*rulers))
-    varied = _learn(search, found).shape[1] > MAX_KINDS * min(np.prod(found.shape), SAMPLE / 2)
+    varied = _learn(search, found).shape[1] > MAX_KINDS * min(int(np.prod(found.shape)), SAMPLE / 2)
     return found if found.lattice.square and varied else None
 
 

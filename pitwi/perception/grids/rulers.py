@@ -13,6 +13,16 @@ SNAP = 0.6  # pixels by which the ends of a map may move, for its cells to be wh
 STRONG_EDGE = 30  # grey levels, which JPEG noise seldom reaches
 COHERENT = 0.93  # A step must line up the edges nearly as well as the best one.
 FINE = 8  # steps of the autocorrelation to a pixel
+# The constants of this file only decide which grids are proposed. Rebuilding the picture decides which is taken.
+MIN_LINES, SAMPLED_PIXELS = 128, 200_000  # how much of the picture is looked at
+FAINT_EDGE, FULL_EDGE = 10, 24  # grey levels below which an edge may be noise, and above which all count alike
+CUT_OFF = 0.15  # the share of a cell that may lie outside the picture
+MIN_SPAN = 0.85  # the share of the picture's content that a map must cover
+MAX_LAG = 0.55  # the share of the picture beyond which a distance cannot repeat
+PEAKS, FAVOURITES, PAIRS = 14, 4, 6  # how many repeating distances are examined and kept, and pairs of ends for each
+SHORT_BIASES = (0.5, 0.15)  # exponents that favour short pitches, strongly and weakly, since multiples repeat as well
+SAME_PITCH = 0.02  # the relative difference within which two pitches are one
+LONG = 0.4  # the strength, beside the strongest, of an edge that could bound the map
 
 
 class GridAxis(NamedTuple):
@@ -41,7 +51,7 @@ class GridAxis(NamedTuple):
 
     def limits(self, length: int) -> tuple[int, int]:
         """The first cell that lies in the picture, and one past the last. A sliver may be cut off either."""
-        return int(np.ceil(-self.origin / self.pitch - 0.15)), int((length - self.origin) / self.pitch + 0.15)
+        return int(np.ceil(-self.origin / self.pitch - CUT_OFF)), int((length - self.origin) / self.pitch + CUT_OFF)
 
 
 class Axis:
@@ -53,7 +63,7 @@ class Axis:
         height, self.length = bottom - top, pixels.shape[1]
         slack = 3 + (right - left) // 40
         self._window = low, high = max(left - slack, 0), min(right + slack, self.length)
-        count = min(height, max(128, 200_000 // self.length))
+        count = min(height, max(MIN_LINES, SAMPLED_PIXELS // self.length))
         self._rows = top + np.sort(np.random.default_rng(0).choice(height, count, replace=False))
         lines = pixels[self._rows].astype(np.int16)
         steps = np.diff(lines, axis=1, prepend=lines[:, :1])
@@ -66,25 +76,28 @@ class Axis:
         signed = (steps[..., 0] + steps[..., 1] + steps[..., 2]).clip(-90, 90).astype(np.float32)
         self._echo = _autocorrelation(self._ridges[None]) + _autocorrelation(signed).clip(0)
         self._least = max(MIN_PITCH, self.length / MAX_CELLS)
-        varied = np.flatnonzero(np.ptp(lines[:, left:right], axis=0).max(1) > 30).tolist() or [0, right - left - 1]
+        varied = np.flatnonzero(np.ptp(lines[:, left:right], axis=0).max(1) > STRONG_EDGE).tolist() or [
+            0,
+            right - left - 1,
+        ]
         self.content = (left + varied[0], left + varied[-1] + 1)
         """The window without any columns at its sides that are one colour from end to end."""
         self._span = (left, right)
-        self._least_span = 0.85 * (self.content[1] - self.content[0])
+        self._least_span = MIN_SPAN * (self.content[1] - self.content[0])
         self.begins, self.ends = self._long_edges()
 
     def pitches(self) -> list[float]:
         """The likeliest distances at which edges and textures repeat, with their multiples and fractions."""
-        echo = self._echo[: int(0.55 * len(self._echo))]
-        peaks = [lag / FINE for lag in _peaks(echo).tolist() if lag >= (self._least - 0.3) * FINE][:14]
+        echo = self._echo[: int(MAX_LAG * len(self._echo))]
+        peaks = [lag / FINE for lag in _peaks(echo).tolist() if lag >= (self._least - 0.3) * FINE][:PEAKS]
         peaks += [peak / share for peak in peaks[:2] for share in (2, 3, 4, 0.5) if peak / share >= self._least]
         found = [self._sharpen(peak) for peak in peaks if peak < self.length]
-        ranks = [sorted(found, key=lambda p: -self.strength(p) / p**bias)[:4] for bias in (0.5, 0.15)]
+        ranks = [sorted(found, key=lambda p: -self.strength(p) / p**bias)[:FAVOURITES] for bias in SHORT_BIASES]
         chosen: list[float] = []
         multiples = [pitch * times for pitch in ranks[1][:1] for times in (2, 3, 4) if pitch * times <= self.length]
         multiples += [pitch / 2 for pitch in ranks[0][:1] if pitch / 2 >= self._least]
         for pitch in [*ranks[0], *ranks[1], *found[:2], *multiples, *self.common_step()]:
-            if all(abs(pitch - other) > 0.02 * pitch for other in chosen):
+            if all(abs(pitch - other) > SAME_PITCH * pitch for other in chosen):
                 chosen.append(pitch)
         return chosen
 
@@ -136,7 +149,7 @@ class Axis:
         bins = max(round(pitch), 1)
         folded = np.bincount(np.rint(np.arange(self.length) / pitch * bins).astype(int) % bins, self._ridges, bins)
         phases = (np.argsort(-folded)[:2] * pitch / bins).tolist()
-        laid = [ruler for *_, ruler in sorted(pairs)[:6]]
+        laid = [ruler for *_, ruler in sorted(pairs)[:PAIRS]]
         # Grid lines widen a span by one line, and have an edge on each side. The border is in their middle.
         centred = [ruler.origin + (ruler.pitch - pitch) * ruler.cells_laid / 2 for ruler in laid[:2]]
         centred.append(phases[0] + ((phases[-1] - phases[0] + pitch / 2) % pitch - pitch / 2) / 2)
@@ -148,10 +161,10 @@ class Axis:
 
     def beside_edges(self, count: int) -> Floats:
         """(count, 2): points (row, column) just beside edges, which is where lattices differ."""
-        lines, along = np.nonzero(self._edges > min(10, self._edges.max() // 2))
+        lines, along = np.nonzero(self._edges > min(FAINT_EDGE, self._edges.max() // 2))
         if not len(lines):
             return np.zeros((0, 2))
-        weights = np.minimum(self._edges[lines, along], 48)
+        weights = np.minimum(self._edges[lines, along], 2 * FULL_EDGE)
         # One busy place, such as a caption or an unknown sprite, must not draw them all.
         blocks = lines * BLOCKS // len(self._rows) * BLOCKS + (along - along.min()) * BLOCKS // (np.ptp(along) + 1)
         busy = np.bincount(blocks, weights)
@@ -183,12 +196,12 @@ class Axis:
 
     def _long_edges(self) -> tuple[list[int], list[int]]:
         """Where the map may begin and end, outermost first: at the picture's edge, or at one of the first long ones."""
-        share = np.minimum(self._edges, 24).mean(0) + 0.01 * self._edges.mean(0)
+        share = np.minimum(self._edges, FULL_EDGE).mean(0) + 0.01 * self._edges.mean(0)
         peaks = _peaks(np.pad(share, (0, 1)))
         long = [
             at
             for at in peaks.tolist()
-            if share[at] >= 0.4 * share.max() and share[at] >= share[max(at - 4, 0) : at + 5].max()
+            if share[at] >= LONG * share.max() and share[at] >= share[max(at - 4, 0) : at + 5].max()
         ]
         low, high = self._window
         begins = {*sorted(long)[:3], self.content[0], self._span[0]} | {low} & {0}

@@ -10,7 +10,7 @@ from PIL import Image
 from pitwi.arrays import Floats, Ints, Pixels
 from pitwi.perception.grids.lattice import Canvas, Lattice
 from pitwi.perception.grids.margins import map_window
-from pitwi.perception.grids.rulers import Axis, GridAxis
+from pitwi.perception.grids.rulers import SAME_PITCH, Axis, GridAxis
 
 Grid = tuple[int, int]
 Score = Callable[[Lattice], float]
@@ -23,7 +23,6 @@ POINTS = 25 * ANCHORS  # and at which a rebuilt picture is
 LIKELIEST = 6  # pitches along each axis that are tried for cells that are not square
 FEW = 3  # sizes that are refined, where not all are
 MAX_FEW_CELLS = 8  # Up to this many cells may not repeat enough to show their pitch.
-SAME_PITCH = 0.02  # the relative difference within which two pitches are one
 FLUSH = 0.13  # cells by which a map may miss the window's edge
 CLEAR = 0.03  # the least gain in score that is no noise
 
