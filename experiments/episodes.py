@@ -11,7 +11,7 @@ from pitwi.agent import plugins
 from pitwi.errors import PitwiError
 from pitwi.experiments.harness.folder import CHECKPOINT, RECORD, Row, Run, flatten, read
 from pitwi.experiments.harness.groups import distinct, in_order
-from pitwi.experiments.run import scoring
+from pitwi.experiments.run import playing, scoring
 from pitwi.experiments.run.defaults import with_defaults
 from pitwi.vlm.costs import Cost
 
@@ -67,7 +67,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def _summarised(run: Run) -> Run:
     """A run that was killed, or is still going, has no summary. It gets one of the episodes that it has."""
-    if run.summary or next(run.rows(), None) is None:
+    if run.summary or (first := next(run.rows(), None)) is None:
         return run
     settings, checkpoint = run.settings, run.path / CHECKPOINT
     state = read(checkpoint, "checkpoint")["state"]["experiment"] if checkpoint.exists() else None
@@ -75,6 +75,8 @@ def _summarised(run: Run) -> Run:
     transcribes = settings["method"] in plugins.installed("transcriber")
     reader = settings["method"] if transcribes else settings["reader"]["name"]
     figures = scoring.summarise(run.rows(), Cost(**state["legend_cost"]) if state else Cost())
+    if "grounded" not in first:  # The episodes were played step by step.
+        figures |= playing.scores(run.rows(), seconds=0)
     return replace(run, summary=about | {"reader": reader, "model": settings["model"]["name"]} | figures)
 
 

@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -130,6 +131,20 @@ def test_the_caption_follows_the_step_and_the_episode(tab, sweep):
     assert "row" not in page.inner_text("#pointed")
 
 
+def test_the_keyboard_reaches_the_blame_and_a_reload_keeps_the_episode(page, sweep):
+    failed = next(row for row in rows(sweep / "lakes/method-paper") if not row["success"])
+    page.locator(f"a[href='#replay/lakes/method-paper/{failed['episode']}']").first.press("Enter")
+    expect(page, "#blame", failed["blame"]["words"])
+    assert page.inner_text("#plan mark") == failed["plan"][failed["blame"]["step"] - 1]
+    page.keyboard.press("ArrowLeft")
+    moment = page.inner_text("#moment")
+    assert moment.startswith(f"Reading {failed['reveals']} of")
+    for link in ("#link", "nav a:last-child"):
+        page.click(link)
+        page.reload()
+        assert page.inner_text("#moment") == moment and failed["reason"] in page.inner_text("#outcome")
+
+
 def test_a_phone_has_single_steps_names_beside_figures_and_whole_charts(tab, sweep):
     page = visit(tab, sweep, "lakes/method-paper/0?step=3", width=360)
     page.tap("#forward")
@@ -159,6 +174,13 @@ def test_a_billed_run_shows_its_bill_and_its_look_alikes(tab, worlds):
     assert revealed <= row["reveals"] < alike and revealed + alike == row["grounded"]
 
 
+def test_an_uncertain_episode_says_so(tab, worlds):
+    row = next(row for row in rows(worlds / "photos") if row["status"] == "uncertain")
+    page = visit(tab, worlds, f"photos/{row['episode']}")
+    assert "uncertain" in page.inner_text("#outcome") and int(page.inner_text("#doubtful")) > 0
+    assert "Uncertain" in page.inner_text("#tables") and "oracle, simulated" in page.inner_text("#tables")
+
+
 def test_a_played_episode_shows_the_frame_beside_the_map(tab, worlds):
     page = visit(tab, worlds, "played/0")
     frame, own = (page.locator(name).bounding_box() for name in ("#frame", "#picture"))
@@ -170,6 +192,23 @@ def test_a_played_episode_shows_the_frame_beside_the_map(tab, worlds):
     assert page.inner_text("#pointed").startswith("wall at row 0, column 0")
     page.fill("#step", "0")
     assert page.inner_text("#pointed").startswith("unknown at row 0, column 0")
+
+
+def test_minigrid_and_a_scene_of_facts(tab, tmp_path):
+    for extra in ("minigrid", "up_fast_downward", "unified_planning"):
+        pytest.importorskip(extra)
+    blocks = Path(__file__).parents[2] / "examples/blocks"
+    (problems := tmp_path / "problems").mkdir()
+    shutil.copy(blocks / "example.pddl", problems)
+    scene = ("domain=scenes", f"domain.file={blocks}/blocks.yaml", f"domain.problems={problems}", "reader=oracle")
+    for name, words in (("scene", (*scene, "reader.misread=0.3")), ("grid", ("domain=minigrid",))):
+        assert pitwi("run", *words, "method=no_inference", "episodes=1", f"out={tmp_path}/{name}") == 0
+    assert pitwi("report", tmp_path) == 0
+    page, (row,) = visit(tab, tmp_path, "scene/0"), rows(tmp_path / "scene")
+    assert page.locator("#facts .mistaken").count() == row["wrong"] > 0
+    assert "was misread" in page.inner_text("#blame")
+    page.select_option("#episode", "replay/grid/0")
+    assert "forward" in page.inner_text("#plan") and not page.locator("#facts").is_visible()
 
 
 def test_markup_stays_text(page, sweep):
