@@ -2,7 +2,7 @@
 class Planned {
   constructor(replay) {
     this.replay = replay;
-    this.last = replay.readings.length + 1;
+    this.home = this.last = replay.readings.length + 1;
     this.columns = replay.columns;
     this.boxes = shared[replay.boxes].map((box) => box.map((edge) => Math.round((edge * CANVAS_WIDTH) / replay.size[0])));
     // Questions are about the whole picture, so their answers go into a list and not onto it.

@@ -3,6 +3,7 @@ class Played {
   constructor(replay) {
     this.replay = replay;
     this.last = replay.moments.length - 1;
+    this.home = replay.success ? 0 : this.last; // the step at which it opens
     const cells = replay.moments.flatMap(({ changes, route, position }) => [...changes, ...route, ...(position ? [position] : [])]);
     const ends = (axis) => [Math.min, Math.max].map((pick) => cells.reduce((end, cell) => pick(end, cell[axis]), cells[0]?.[axis] ?? 0));
     const [[top, bottom], [left, right]] = [ends(0), ends(1)];

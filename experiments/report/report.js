@@ -47,7 +47,7 @@ function startReplays() {
 
   // The address names the replay and its step. The history's state keeps them when the address names a section.
   function remember(inAddress = true) {
-    const address = `${view.replay.address}${slider.valueAsNumber < view.last ? `?step=${slider.value}` : ""}`;
+    const address = `${view.replay.address}${slider.valueAsNumber !== view.home ? `?step=${slider.value}` : ""}`;
     byId("link").href = `#${address}`;
     history.replaceState(address, "", inAddress ? `#${address}` : location.href);
   }
@@ -90,7 +90,7 @@ function startReplays() {
     byId("outcome").className = !replay.success ? "failed" : replay.status === "uncertain" ? "uncertain" : "";
     byId("blame").textContent = replay.blame?.words ?? "";
     byId("notes").textContent = replay.notes?.join(" ") ?? "";
-    show(step ?? view.last);
+    show(step ?? view.home);
     return true;
   }
 

@@ -124,8 +124,9 @@ def variant(group: Group, groups: Sequence[Group]) -> dict[str, Any]:
 
 
 def chosen(group: Group) -> dict[str, Any]:
-    """The settings that are not the defaults, apart from those that a table gives elsewhere."""
-    return group.differences([flatten(defaults(group.settings["domain.name"]))], IN_COLUMNS + IN_READER)
+    """The environment and the settings that are not the defaults, apart from those that a table gives elsewhere."""
+    usual = flatten(defaults(group.settings["domain.name"])) | {"domain.env": None}
+    return group.differences([usual], IN_COLUMNS + IN_READER)
 
 
 def comparison(runs: Sequence[Run]) -> list[Table]:

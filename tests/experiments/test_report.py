@@ -182,7 +182,7 @@ def test_an_uncertain_episode_says_so(tab, worlds):
 
 
 def test_a_played_episode_shows_the_frame_beside_the_map(tab, worlds):
-    page = visit(tab, worlds, "played/0")
+    page = visit(tab, worlds, "played/0?step=99")
     frame, own = (page.locator(name).bounding_box() for name in ("#frame", "#picture"))
     assert frame["x"] + frame["width"] <= own["x"] and int(page.get_attribute("#step", "max")) < 100
     page.wait_for_function("byId('frame').getContext('2d').getImageData(9, 9, 1, 1).data[0] === 249")
@@ -194,14 +194,15 @@ def test_a_played_episode_shows_the_frame_beside_the_map(tab, worlds):
     assert page.inner_text("#pointed").startswith("unknown at row 0, column 0")
 
 
-def test_minigrid_and_a_scene_of_facts(tab, tmp_path):
+def test_minigrid_planned_and_played_and_a_scene_of_facts(tab, tmp_path):
     for extra in ("minigrid", "up_fast_downward", "unified_planning"):
         pytest.importorskip(extra)
     blocks = Path(__file__).parents[2] / "examples/blocks"
     (problems := tmp_path / "problems").mkdir()
     shutil.copy(blocks / "example.pddl", problems)
     scene = ("domain=scenes", f"domain.file={blocks}/blocks.yaml", f"domain.problems={problems}", "reader=oracle")
-    for name, words in (("scene", (*scene, "reader.misread=0.3")), ("grid", ("domain=minigrid",))):
+    play = ("domain=play", "domain.env=MiniGrid-DoorKey-5x5-v0")
+    for name, words in (("scene", (*scene, "reader.misread=0.3")), ("grid", ("domain=minigrid",)), ("play", play)):
         assert pitwi("run", *words, "method=no_inference", "episodes=1", f"out={tmp_path}/{name}") == 0
     assert pitwi("report", tmp_path) == 0
     page, (row,) = visit(tab, tmp_path, "scene/0"), rows(tmp_path / "scene")
@@ -209,6 +210,8 @@ def test_minigrid_and_a_scene_of_facts(tab, tmp_path):
     assert "was misread" in page.inner_text("#blame")
     page.select_option("#episode", "replay/grid/0")
     assert "forward" in page.inner_text("#plan") and not page.locator("#facts").is_visible()
+    page.select_option("#episode", "replay/play/0")
+    assert page.locator("#frame").is_visible() and page.inner_text("#plan") and "Steps" in page.inner_text("#tables")
 
 
 def test_markup_stays_text(page, sweep):
