@@ -114,7 +114,9 @@ def _colour(picture: Pixels, layout: Layout, place: list[int], reach: float) -> 
     near = picture[rows, columns]
     tint = layout.reader.palette.measure(near)[1]
     drawn = near[tint >= max(TINTED, 0.7 * tint.max())]
-    if len(drawn) < 0.01 * layout.rows.room * layout.columns.room:
+    # A colour that runs right past a gap is the margin's or the table's.
+    passes = reach > 1 and any((tint >= TINTED / 2).any(axis).all() for axis in (0, 1))
+    if passes or len(drawn) < 0.01 * layout.rows.room * layout.columns.room:
         return PLAIN
     return int(np.bincount(_colours(drawn)).argmax())
 

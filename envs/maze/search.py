@@ -125,6 +125,7 @@ def _choose(found: list[Layout]) -> Layout:
     found = [outer for outer in found if not any(_gives_way(outer, inner) for inner in found)]
     largest = max(found, key=_area)
     rivals = [other for other in found if not _surrounds(largest, other)]
+    rivals = [one for one in rivals if not any(_surrounds(other, one) and other.merit >= one.merit for other in rivals)]
     best = max(rivals, key=lambda layout: (layout.merit, layout.bordered, -layout.odd))
     for other in (rival for rival in rivals if (rival.merit, rival.bordered) == (best.merit, best.bordered)):
         if (np.maximum(_inside(best), _inside(other))[:, 0] > np.minimum(_inside(best), _inside(other))[:, 1]).any():
@@ -136,7 +137,7 @@ def _choose(found: list[Layout]) -> Layout:
 
 def _gives_way(outer: Layout, inner: Layout) -> bool:
     """Whether a layout is only the frame or the border of one within it."""
-    if not _surrounds(outer, inner):
+    if not _surrounds(outer, inner) or (outer.bordered and not inner.bordered):
         return False
     ring = outer.ring
     if _clearance(outer, inner).min() >= 0.3 and min((ring == WALL).sum(), (ring != WALL).sum()) <= MAX_GAPS:

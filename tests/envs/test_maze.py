@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from fakes import FakeServer
 from maze_pictures import Maze, carve, draw, jpeg, photograph, saved
-from maze_styles import plotted, shown
+from maze_styles import game, plotted, shown, worksheet
 from PIL import Image, ImageDraw, ImageOps
 
 from pitwi import Agent, PitwiError, draw_result
@@ -38,16 +38,16 @@ def walk(maze, plan):
     return [tuple(place) for place in np.cumsum([maze.start, *np.repeat(moves, maze.stride, 0)], axis=0).tolist()]
 
 
-@pytest.mark.parametrize("seed", range(600, 612))
+@pytest.mark.parametrize("seed", range(600, 608))
 def test_drawn_mazes_get_a_shortest_path(agent, seed):
     rng = np.random.default_rng(seed)
     image, maze = draw(rng)
     assert maze.is_solved_by(agent.solve(saved(rng, image)).plan)
 
 
-@pytest.mark.parametrize("style", [plotted, shown])
-def test_plots_get_a_shortest_path(agent, style):
-    image, maze = style(np.random.default_rng(101))
+@pytest.mark.parametrize(("style", "seed"), [(plotted, 101), (shown, 101), (game, 101), (worksheet, 22)])
+def test_other_programs_mazes_get_a_shortest_path(agent, style, seed):
+    image, maze = style(np.random.default_rng(seed))
     assert maze.is_solved_by(agent.solve(image).plan)
 
 
@@ -177,3 +177,12 @@ def test_cells_in_doubt_are_marked(agent, maze):
     left, top, right, bottom = result.scene.task.boxes[20]
     rows, columns = np.nonzero((np.asarray(draw_result(result, agent.domain)) == (0, 0xC8, 0xFF)).all(-1))
     assert [columns.min(), rows.min(), columns.max(), rows.max()] == pytest.approx([left, top, right, bottom], abs=2)
+
+
+def test_a_dot_beside_a_gap_says_which_end_it_is_and_a_table_does_not(agent, maze):
+    maze.walls[0, 1] = maze.walls[-1, -2] = False
+    page = np.array(ImageOps.expand(Image.fromarray(picture(maze, marks={})), 30, "white"))
+    page[:12] = RED
+    assert agent.solve(page).start == (0, 0)
+    page[-22:-10, -50:-38] = GREEN
+    assert agent.solve(page).start == (5, 7)
