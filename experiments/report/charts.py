@@ -5,7 +5,7 @@ import textwrap
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import rc_context
@@ -129,7 +129,7 @@ def _chart(
             more = f" (the first {MAX_SERIES} of {len(all_series)})" if len(all_series) > MAX_SERIES else ""
             axes.set_title(text(title)[:30] + more, pad=12)
             below = offset_copy(axes.transAxes, canvas, y=-28, units="points")
-            place = {"loc": "upper center", "bbox_to_anchor": (0.45, 0), "bbox_transform": below}
+            place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.45, 0), "bbox_transform": below}
             axes.legend(axes.lines, labels, ncols=across, fontsize=8.5, columnspacing=1.2, handlelength=1.5, **place)
         return saved(canvas, forms)
 

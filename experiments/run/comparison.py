@@ -157,8 +157,8 @@ def comparison(runs: Sequence[Run]) -> list[Table]:
                 **_doubts(group.runs if doubts else []),
                 **_scores(group.runs, counted),
                 **scores,
-                "Reveals saved": baseline and saving(group.runs, baseline.runs),
-                "Saved with legend test": baseline and saving(group.runs, baseline.runs, reveals_with_test),
+                "Reveals saved": saving(group.runs, baseline),
+                "Saved with legend test": saving(group.runs, baseline, reveals_with_test),
                 "Calls": figure(group.runs, "calls_per_episode") if batched else None,
                 **tokens(group.runs),
                 "Reader": None if one_reader else reader_of(group.runs[0]),
@@ -196,15 +196,15 @@ def _scores(runs: Sequence[Run], among: Sequence[Run]) -> dict[str, Cell]:
     return {name: mean(run.summary.get("scores", {}).get(name) for run in runs) for name in names}
 
 
-def _baseline(group: Group, groups: Sequence[Group], method: str | None) -> Group | None:
-    """The group of this method on the same worlds that differs least from `group`."""
+def _baseline(group: Group, groups: Sequence[Group], method: str | None) -> Sequence[Run]:
+    """The runs of this method on the same worlds that differ least from `group`, if there are any."""
 
     def worlds(of: Group) -> dict[str, Any]:
         return {key: value for key, value in of.settings.items() if key.startswith("domain.") or key == "episodes"}
 
     same = [other for other in groups if other.settings["method"] == method and worlds(other) == worlds(group)]
     nearest = min(same, key=lambda other: len(group.differences([other.settings])), default=None)
-    return None if nearest is group else nearest
+    return nearest.runs if nearest and nearest is not group else []
 
 
 def _single(group: Group, settings: str | None) -> Table:
