@@ -13,19 +13,16 @@ from pitwi.learning import LibrarySpec
 from pitwi.patterns.calibrated.file import dump_sets, load_sets
 from pitwi.patterns.calibrated.learning import Coverage, learn_from
 from pitwi.patterns.calibrated.posterior import RULED_OUT, TuplePosterior, locate
-from pitwi.patterns.calibrated.questions import next_audits, next_confirmations, next_lesson
-from pitwi.patterns.calibrated.tuples import NOVELTY, NOVELTY_PRIOR, TupleSet
+from pitwi.patterns.calibrated.questions import SURE, Questions
+from pitwi.patterns.calibrated.tuples import NOVELTY_PRIOR, TupleSet
 from pitwi.protocols import Claim, ClaimRisk, Finding, Library, Predictor, Variables
 from pitwi.settings import Settings
 from pitwi.task import Legend, Task
 from pitwi.world import WorldModel
 
-SURE = 0.995  # A place is settled when its own evidence makes one label this likely.
 LOADED_DOUBT = 0.3  # How far a loaded library is doubted until it has fitted an episode.
-UNPROVEN = 16  # With this many tuples that never came again, lessons become rare.
-MOSTLY_NOVEL = 0.65  # On photographs they do so when this share of groups fits no tuple.
-RETRY_EVERY = 8  # episodes between lessons from then on
-SURVEY = 16  # slots of the first photograph that are read whole
+RETRY_EVERY = 8  # episodes between lessons in a world that seems to have no tuples
+COVER_PRIOR = 1e-3  # The weight of a label that only covers a cell, such as the start's, beside any other.
 FALLIBLE = 0.012  # A reader that is mistaken more often than this on plain photographs is misled by odd ones,
 MASKED_EXCEPTIONS = 0.0005  # which cannot be told from exceptions. No higher rate of those is then believed.
 MEMORY = ("novelty", "recent", "scores", "exceptions")  # what a checkpoint holds of a set beyond its file
@@ -125,8 +122,7 @@ class CalibratedPredictor(Predictor):
         # Once exceptions are known to occur, plans rest on few imputations, and those are checked enough.
         trusted = library.learning.risk and all(known.exceptions[0] > RULED_OUT for known in library.sets)
         self._spot_checks = self._settings.spot_checks if trusted else 0
-        self._lessons: Iterator[Ints] | None = None
-        self._lesson: Ints = np.zeros(0, int)
+        self._questions: Iterator[Ints] | None = None
 
     def update(self, world: WorldModel) -> list[TuplePosterior]:
         """Each family's posterior, with all evidence so far."""
@@ -198,21 +194,10 @@ class CalibratedPredictor(Predictor):
             self._spot_checks -= 1
             if len(check := self._spot_check(world, np.asarray(finding.rests_on, int))):
                 return check
-        if self._library.learning.risk and self._library.learning.learn and len(audit := self._audit(world)):
-            return audit
-        if (
-            world.photos
-            and self._library.learning.learn
-            and self._settings.lessons
-            and len(survey := self._survey(world))
-        ):
-            return survey
-        self._lessons = self._lessons or self._choose_lessons(world)
-        while not len(unsure := self._unsure(world, self._lesson)):
-            if (lesson := next(self._lessons, None)) is None:
-                return ()
-            self._lesson = lesson
-        return unsure
+        if not self._library.learning.learn:
+            return ()
+        self._questions = self._questions or self._learning_looks(world)
+        return next(self._questions, ())
 
     def _begin(self, world: WorldModel, known: TupleSet, groups: Ints) -> TuplePosterior:
         base, free = known.label_counts + 1, None
@@ -230,51 +215,18 @@ class CalibratedPredictor(Predictor):
         beneath = likelihoods @ self._beneath
         return beneath / beneath.max(-1, keepdims=True)
 
-    def _unsure(self, world: WorldModel, lesson: Ints) -> Ints:
-        """What is learned outlasts the episode, so a lesson is read until a misread is unlikely, if looks help."""
-        unsure = world.doubt(lesson, self._beneath.diagonal() + 1e-3) > 1 - SURE
-        return lesson[unsure & world.informative(lesson)]
-
     def _spot_check(self, world: WorldModel, rests_on: Ints) -> Variables:
         """The least sure imputation that the plan rests on. The families take turns."""
         places = self._places[(self._library.episodes + self._spot_checks) % len(self._places)]
         imputed = rests_on[(places[rests_on] != UNKNOWN) & (world.revealed[rests_on] == UNKNOWN)]
         return imputed[np.argsort(self._marginals[imputed].max(1), kind="stable")[:1]]
 
-    def _audit(self, world: WorldModel) -> Ints:
+    def _learning_looks(self, world: WorldModel) -> Iterator[Ints]:
+        """Rounds of looks that only serve learning, each chosen in the light of those before."""
+        settings, prior = self._settings, self._beneath.diagonal() + COVER_PRIOR
         for beliefs in self._families:
-            if beliefs.tiled and self._settings.audits and not _unproven(beliefs):
-                coverage, unseen = self.coverage(world, beliefs), world.looks[beliefs.groups] == 0
-                unseen &= world.revealed[beliefs.groups] == UNKNOWN
-                if len(looks := next_audits(beliefs, coverage, unseen, self._settings.audits)):
-                    return looks
-                if world.appearance is None and len(looks := next_confirmations(beliefs, coverage, unseen)):
-                    return looks
-        return np.zeros(0, int)
-
-    def _survey(self, world: WorldModel) -> Ints:
-        """One look at each cell of some slots of the first photograph: misreads would hide which slots are alike."""
-        first = (b.groups for b in self._families if b.tiled and not len(b.known) and not len(b.known.record))
-        cells = np.concatenate([np.zeros(0, int), *(g[(g != UNKNOWN).all(1)][:SURVEY].ravel() for g in first)])
-        return cells[(world.revealed[cells] == UNKNOWN) & (world.looks[cells] == 0)]
-
-    def _choose_lessons(self, world: WorldModel) -> Iterator[Ints]:
-        """The variables of one strange group after another, each chosen in the light of those before."""
-        for beliefs in self._families if self._library.learning.learn else []:
-            known, count = beliefs.known, self._settings.lessons
-            # Where misreads or exceptions keep contradicting the tuples, lessons soon stop finding new ones.
-            noisy = world.photos or known.exceptions[0] < RULED_OUT
-            eager = not noisy or known.audited < (self._settings.audits + 1) * (len(known) + 1)
-            if _unproven(beliefs):
-                count = min(count, self._library.episodes % RETRY_EVERY == 0)
-            for _ in range(count):
-                if (group := next_lesson(beliefs, self.coverage(world, beliefs), eager)) is None:
-                    break
-                yield beliefs.groups[group]
-
-
-def _unproven(beliefs: TuplePosterior) -> bool:
-    """Whether this world seems to have no such patterns: many tuples never came again, or few groups hold any."""
-    if len(beliefs.known.record) > SURVEY:  # On photographs a single group founds no tuple.
-        return beliefs.novelty @ NOVELTY > MOSTLY_NOVEL
-    return (beliefs.known.sightings < 2).sum() >= UNPROVEN
+            questions = Questions(beliefs, world, partial(self.coverage, world, beliefs))
+            if self._library.learning.risk and settings.audits:
+                yield from questions.audits(settings.audits)
+            retry = self._library.episodes % RETRY_EVERY == 0
+            yield from questions.lessons(settings.lessons, settings.audits, retry, prior)

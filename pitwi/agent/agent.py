@@ -95,8 +95,7 @@ class Agent:
         self.operator = make_reveal_operator(given, self.model)
         if self.domain.legend.asks and isinstance(self.operator.reader, LegendReader) and not method.transcriber:
             raise PitwiError(f"{self.domain.name} asks questions about a picture, so it needs --model, or reader=vlm")
-        exact = self.operator.traits.exact or isinstance(self.operator.reader, LegendReader)
-        self.evidence = Evidence(self.domain.legend, self.features, exact)
+        self.evidence = Evidence(self.domain.legend, self.features, self.operator.traits.exact)
         self.reliability = self.evidence.reliability
         self.learning = learning = make_library_spec(given, method, self.model)
         self.transcriber: Transcriber | None = None

@@ -19,6 +19,7 @@ from pitwi.world import WorldModel
 
 SPRITES_A_LABEL = 4  # A drawn picture has no more kinds of cell than this for each label,
 CELLS_A_SPRITE = 32  # and one more for so many cells, which allows for scaling and compression.
+MAX_DISTINCT = 0.75  # Nor are its kinds more than this share of its cells, unless it is tiny.
 SAMPLED, UNMATCHED = 24, 2  # Or else, of so many of its cells, all but these fit the legend's examples.
 SETTLED = 0.05  # An unread cell teaches appearance once patterns leave no more than this share of its prior doubt.
 MAX_SAMPLES = 1024  # cells of one picture that appearance learns from
@@ -67,7 +68,8 @@ class Evidence:
         """Update the reader's record from the current picture and, with `learn`, the classifier."""
         if self._legend.asks or not (world.photos or any(len(named) > 1 for named in world.named.values())):
             return
-        expected = predictor.expectations(world)
+        flat = np.broadcast_to(world.base_rates, world.evidence.shape)  # enough where no reading is in doubt
+        expected = predictor.expectations(world) if world.error_rate else flat
         self.reliability.note_episode(world, expected)
         if learn and self._kind and self._features is not None:
             cells, labels = _settled_cells(world, expected)
@@ -109,7 +111,9 @@ def is_drawn(scene: Scene, groups: Ints | None = None) -> bool:
     """
     task, legend = scene.task, scene.task.legend
     kinds = 1 + (_lookalikes(scene).groups if groups is None else groups).max()
-    if kinds <= min(SPRITES_A_LABEL * len(legend) + len(task) / CELLS_A_SPRITE, len(legend) + len(task) / 2):
+    if kinds <= min(
+        SPRITES_A_LABEL * len(legend) + len(task) / CELLS_A_SPRITE, max(MAX_DISTINCT * len(task), SPRITES_A_LABEL)
+    ):
         return True
     if not any(label.examples for label in legend.labels):
         return False

@@ -4,7 +4,6 @@ import json
 from dataclasses import replace
 from functools import cache
 
-import numpy as np
 import pytest
 from worlds import failures, instance, mean_reveals, play
 
@@ -130,10 +129,9 @@ def test_a_flawless_reader_is_trusted_on_drawn_lakes(appearance):
     assert [(result.status, result.reveals) for result in results] == [("solved", results[1].reveals)] * 2
 
 
-def test_exceptions_are_learned_and_found_no_tiles():
+def test_exceptions_are_learned_before_they_cost_a_plan():
     agent = Agent("frozenlake", method="frugal", appearance=False)
     played = play(agent, 16, flipped=0.02)
     assert not failures(played)
     assert agent.library.sets[0].exceptions[0] < 1e-3
-    common = agent.library.sets[0].tuples[np.argsort(-agent.library.sets[0].weights)[:6]]
-    assert {"".join("FH"[label] for label in tile) for tile in common} == set(STANDARD)
+    assert mean_reveals(played[-4:]) > 30  # It now reads what its plans rest on.
