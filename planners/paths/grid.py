@@ -11,7 +11,8 @@ from pitwi.task import Task
 
 STEPS = {"left": (0, -1), "down": (1, 0), "right": (0, 1), "up": (-1, 0)}
 NO_PATH = "no path leads from the start to the goal"
-_ACTIONS = {step: action for action, step in STEPS.items()}
+_ACTIONS = np.empty((3, 3), object)  # by the rows and columns of a step
+_ACTIONS[tuple(zip(*STEPS.values(), strict=True))] = list(STEPS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,5 +114,4 @@ def traffic(weights: Floats, columns: int, forward: Search, start: int, goal: in
 def actions(path: Ints, task: Task) -> list[str]:
     """The steps along a path of variables."""
     rows, columns = np.divmod(path[:: task.stride], task.shape[1])
-    steps = zip(np.sign(np.diff(rows)).tolist(), np.sign(np.diff(columns)).tolist(), strict=True)
-    return [_ACTIONS[step] for step in steps]
+    return _ACTIONS[np.sign(np.diff(rows)), np.sign(np.diff(columns))].tolist()
