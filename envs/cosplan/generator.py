@@ -229,7 +229,7 @@ class Generator:
         truth = puzzle.describe(draft.start), puzzle.describe(goal)
         if self._settings.text_only:
             scene = "Start: {}\nGoal: {}".format(*truth)
-            shown: dict[str, Any] = {"stated": (puzzle, draft.start, goal)}
+            shown: dict[str, Any] = {"stated": puzzle.between(draft.start, goal)}
         else:
             picture, numbers = self._maker.draw(draft.start, goal, rng)
             scene, shown = puzzle.layout, {"picture": picture, "numbers": numbers, "puzzle": puzzle}

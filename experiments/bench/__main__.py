@@ -9,7 +9,6 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 from typing import Any
 
 from pitwi.experiments.bench import inputs
@@ -86,6 +85,51 @@ def pictures(folder: Path) -> Cases:
         yield f"`pitwi legend`, {name}", command("legend", image, "--out", folder / image.stem)
 
 
+def worlds(folder: Path) -> Cases:
+    """Mazes, MiniGrid and Sokoban, each at its usual size and with about ten times the cells."""
+    with ProcessPoolExecutor(1) as pool:
+        made = {f"maze {n}x{n}": (pool.submit(inputs.maze, folder, n).result(), "maze") for n in (41, 129)}
+        for env in ("DoorKey-8x8", "MultiRoom-N6"):
+            made[f"MiniGrid {env}"] = pool.submit(inputs.picture, folder, "minigrid", env=env).result(), "minigrid"
+        for side in (10, 32):
+            levels = inputs.warehouse(folder, side)
+            made[f"Sokoban {side}x{side}"] = (
+                pool.submit(inputs.picture, folder, "sokoban", levels=levels).result(),
+                "sokoban",
+            )
+    for name, (image, domain) in made.items():
+        plan = image.with_suffix(".txt")
+        yield f"`pitwi solve`, {name}", command("solve", image, "--domain", domain)
+        yield f"`Agent.solve`, {name}", probe("solve", domain, image)
+        yield f"`pitwi check`, {name}", command("check", image, "--domain", domain, "--plan", plan, "--json")
+        yield f"`Agent.check`, {name}", probe("solve", domain, image, plan.read_text(encoding="utf-8"))
+
+
+def photos(folder: Path) -> Cases:
+    for size in (16, 52):
+        words = "domain.photos=textures", f"domain.size={size}", "reader=oracle", "appearance=true", "episodes=10"
+        yield f"`pitwi run {' '.join(words)}`", command("run", *words, f"seed={SEED}", f"out={folder}/{size}")
+
+
+def scenes(folder: Path) -> Cases:
+    for blocks in (5, 16):  # about ten times the facts
+        file, problems = inputs.blocks(folder, blocks)
+        words = "domain=scenes", f"domain.file={file}", f"domain.problems={problems}", "reader=oracle", "episodes=2"
+        yield f"`pitwi run domain=scenes`, 2 of {blocks} blocks", command("run", *words, f"out={folder}/{blocks}")
+
+
+def play(folder: Path) -> Cases:
+    for env, steps in (
+        ("FrozenLake8x8-v1", 200),
+        ("MiniGrid-DoorKey-16x16-v0", 200),
+        ("Crafter", 200),
+        ("Crafter", 2000),
+    ):
+        yield f"`play.act`, {env}, at most {steps} steps", probe("play", env, steps)
+    for env in ("FrozenLake8x8-v1", "MiniGrid-DoorKey-16x16-v0"):
+        yield f"`pitwi play {env}`", command("play", env, "--record", folder / f"{env}.gif")
+
+
 def cosplan(folder: Path) -> Cases:
     for task, items in product(("maze", "blocks", "shuffle", "tabletop"), (100, 1000)):
         words = f"task={task}", f"episodes={items}"
@@ -96,19 +140,19 @@ def cosplan(folder: Path) -> Cases:
 
 
 SECTIONS: dict[str, Callable[[Path], Cases]] = {
-    section.__name__: section for section in (startup, agent, endurance, plain, runs, pictures, cosplan)
+    section.__name__: section
+    for section in (startup, agent, endurance, plain, runs, pictures, worlds, photos, scenes, play, cosplan)
 }
 
 
 def measure(arguments: list[str], folder: Path) -> tuple[float, float, str]:
-    """A whole process's seconds and peak megabytes, and its last line."""
+    """A whole process's CPU seconds and peak megabytes, and its last line."""
     with (folder / "output").open("w+", encoding="utf-8") as output:
-        began = perf_counter()
         process = subprocess.Popen(
             [sys.executable, *arguments], env=os.environ | ONE_THREAD, stdout=output, stderr=output
         )
         _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = perf_counter() - began, os.waitstatus_to_exitcode(status)
+        seconds, process.returncode = usage.ru_utime + usage.ru_stime, os.waitstatus_to_exitcode(status)
         output.seek(0)
         last = ["", *output.read().splitlines()][-1]
     if process.returncode:
@@ -120,7 +164,7 @@ def main(names: list[str]) -> None:
     if set(names) - set(SECTIONS):
         sys.exit(f"the sections are: {' '.join(SECTIONS)}")
     for name in names or SECTIONS:
-        print(f"\n### {name}\n\n| Case | Process (s) | Peak (MB) | Within the process |\n|---|--:|--:|---|")
+        print(f"\n### {name}\n\n| Case | Process (CPU s) | Peak (MB) | Within the process |\n|---|--:|--:|---|")
         with TemporaryDirectory() as folder:
             for case, arguments in SECTIONS[name](Path(folder)):
                 seconds, peak, last = measure(arguments, Path(folder))

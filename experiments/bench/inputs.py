@@ -1,5 +1,6 @@
 """Inputs for the benchmarks, from a seed that nothing was tuned on."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -7,20 +8,53 @@ from PIL import Image
 
 from pitwi.agent import plugins
 from pitwi.agent.agent import Agent
-from pitwi.arrays import Ints
+from pitwi.arrays import Ints, Pixels
 from pitwi.envs.frozenlake.tiles import random_tiles
 
 SEED = 7000
 
 
-def picture(folder: Path, domain: str, **settings: int) -> Path:
+def picture(folder: Path, domain: str, **settings: object) -> Path:
     """A generated world as a PNG, with a plan for it in a .txt beside it."""
     benchmark = plugins.build("benchmark", {"name": domain, **settings})
     scene = benchmark.instance(SEED, 0).scene
-    path = folder / f"{domain}{''.join(map(str, settings.values()))}.png"
-    Image.fromarray(scene.image).save(path, compress_level=1)
-    plan = Agent(benchmark.domain(), learn=False).solve(scene).plan or []
-    path.with_suffix(".txt").write_text("\n".join(plan[:-1]), encoding="utf-8")
+    path = folder / f"{domain}{''.join(Path(str(value)).stem for value in settings.values())}.png"
+    return _with_plan(path, scene.image, Agent(benchmark.domain(), learn=False).solve(scene).plan)
+
+
+def maze(folder: Path, side: int) -> Path:
+    """A block maze with two gaps in its border, likewise."""
+    cells = _carved(side, np.random.default_rng(SEED))
+    cells[0, 1] = cells[-1, -2] = 0
+    image = np.pad(255 - 255 * cells, 2, constant_values=255).astype(np.uint8).repeat(8, 0).repeat(8, 1)
+    return _with_plan(folder / f"maze{side}.png", image, Agent("maze").solve(image).plan)
+
+
+def warehouse(folder: Path, side: int) -> Path:
+    """A file with one Sokoban level: a room with three boxes, each three pushes from a target."""
+    rows = ["@", " $  .", "", " $  .", "", " $  ."]
+    rows = [f"#{row:{side - 2}}#" for row in rows + [""] * (side - 2 - len(rows))]
+    path = folder / f"warehouse{side}.txt"
+    path.write_text("\n".join(["#" * side, *rows, "#" * side]), encoding="utf-8")
+    return path
+
+
+def blocks(folder: Path, count: int) -> tuple[Path, Path]:
+    """The domain file of the blocks example, and a folder with a problem in which a tower is to be turned over."""
+    names = [f"b{number}" for number in np.random.default_rng(SEED).permutation(count)]
+    start, goal = (" ".join(f"(on {a} {b})" for a, b in pairwise(tower)) for tower in (names, names[::-1]))
+    (problems := folder / f"blocks{count}").mkdir()
+    (problems / "tower.pddl").write_text(
+        f"(define (problem tower) (:domain blocks) (:objects {' '.join(names)} - block) "
+        f"(:init {start} (clear {names[0]}) (ontable {names[-1]}) (handempty)) (:goal (and {goal})))",
+        encoding="utf-8",
+    )
+    return Path("examples/blocks/blocks.yaml").resolve(), problems
+
+
+def _with_plan(path: Path, image: Pixels, plan: list[str] | None) -> Path:
+    Image.fromarray(image).save(path, compress_level=1)
+    path.with_suffix(".txt").write_text("\n".join((plan or [])[:-1]), encoding="utf-8")
     return path
 
 

@@ -13,6 +13,7 @@ from pitwi.agent.agent import Agent
 from pitwi.experiments.bench.inputs import SEED
 
 WARM_UP = 3.0  # seconds, so that imports and compilation, which a process pays once, are not counted
+WARM_UP_STEPS = 50
 MAPS = 200  # A long run meets its worlds again, since generating them would take longer than solving them.
 
 
@@ -51,10 +52,27 @@ def solve(domain: str, image: str, plan: str | None = None) -> str:
     return f"{process_time() - began:.2f} s a call, {costs.perception.reveals:,} reveals"
 
 
+def play(env: str, steps: int) -> str:
+    """The agent's own CPU time for each step of its second episode."""
+    from pitwi.envs.arenas.benchmark import Arena
+
+    arena = Arena(env=env)
+    player = Agent(arena.domain())
+    for episode, most in enumerate((WARM_UP_STEPS, steps)):
+        game, episode_play, seconds = arena.game(SEED, episode), player.begin(), []
+        for _ in range(most):
+            frame, began = game.frame(), process_time()
+            action = episode_play.act(frame)
+            seconds.append(process_time() - began)
+            if action is None or game.step(action):
+                break
+    return f"{1000 * np.mean(seconds):.1f} ms a step over {len(seconds)} steps"
+
+
 def megabytes(usage: resource.struct_rusage) -> float:
     return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 if __name__ == "__main__":
-    probe: Any = {"agent": agent, "plain": plain, "solve": solve}[sys.argv[1]]
+    probe: Any = {"agent": agent, "plain": plain, "solve": solve, "play": play}[sys.argv[1]]
     print(probe(*json.loads(sys.argv[2])))
