@@ -69,8 +69,10 @@ class SiglipReader(Settings):
 
     def identity(self, legend: Legend) -> Sequence[str | Pixels]:
         """All but the crop that can change an answer."""
-        labels = (part for label in legend.labels for part in (label.name, label.description, *label.examples))
-        return [self.model_dump_json(), *labels]
+        parts: list[str | Pixels] = [self.model_dump_json()]
+        for label in legend.labels:
+            parts += [label.name, label.description, *label.examples]
+        return parts
 
 
 class Encoder:
