@@ -152,7 +152,10 @@ class Verifier:
             claim, proof = claim & proof(), None
 
         risk = min(found.risk + sum(beliefs.risks.values()), 1.0)
-        doubts = dict(zip(claim.variables.tolist(), found.wrong.tolist(), strict=True)) | beliefs.risks
+        notable = found.wrong * MAX_DOUBTFUL > budget
+        doubts = (
+            dict(zip(claim.variables[notable].tolist(), found.wrong[notable].tolist(), strict=True)) | beliefs.risks
+        )
         moved = [variable for variable in beliefs.risks if world.revealed[variable] != world.read[variable]]
         overruled = np.union1d(claim.variables[claim.denies(world.read)], moved).astype(int)
         if not joint and not world.errors.caught and len(overruled):
@@ -160,7 +163,7 @@ class Verifier:
                 beliefs.insist(again)
             # The reader may be right and the library wrong, which the library's own estimate cannot rule out.
             risk = max(risk, min(2 * self._strategy.budget, 1.0))
-            doubts |= {variable: max(doubts[variable], risk) for variable in overruled.tolist()}
+            doubts |= {variable: max(doubts.get(variable, 0), risk) for variable in overruled.tolist()}
         if risk <= self._strategy.budget:
             return self._conclude(proposal, claim.variables, risk)
         worst = sorted(doubts, key=doubts.__getitem__, reverse=True)[:MAX_DOUBTFUL]

@@ -1,5 +1,6 @@
 """The symbolic world model (equations 3 to 5)."""
 
+from array import array
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -77,7 +78,7 @@ class WorldModel:
         self.readings: list[Reading] = []
         self.named: dict[int, list[Reading]] = {}
         self.imputations: list[Imputation] = []
-        self.changes: list[int] = []
+        self.changes = array("i")  # A list would take 40 MB more on the largest maze.
         self.read: Ints = np.full(len(task), UNKNOWN)
         self.revealed: Ints = np.full(len(task), UNKNOWN)
         self.imputed: Ints = np.full(len(task), UNKNOWN)
@@ -139,13 +140,13 @@ class WorldModel:
         self.read[variables] = self.revealed[variables] = settled
         self._settled[variables] = True
         self.evidence[variables] = np.where(settled[:, None] == np.arange(len(self.task.legend)), 0.0, -GIVEN)
-        self.changes += labels
+        self.changes.extend(labels)
 
     def reinterpret(self, variables: Ints, labels: Ints) -> None:
         """Take revealed variables for the labels that all evidence favours. Their own evidence stays as it is."""
         changed = (labels != self.revealed[variables]) & ~self._settled[variables]
         self.revealed[variables[changed]] = labels[changed]
-        self.changes += variables[changed].tolist()
+        self.changes.extend(variables[changed])
 
     def likelihood(self, variables: Ints) -> Floats:
         """(..., labels): the likelihood of each variable's readings and appearance, scaled to a largest of 1."""
@@ -190,7 +191,7 @@ class WorldModel:
         if len(leaving := self._groups.divide(variable)):
             self.read[leaving], self.revealed[leaving] = UNKNOWN, UNKNOWN
             self.evidence[leaving], self._improvable[leaving] = 0, True
-            self.changes += leaving.tolist()
+            self.changes.extend(leaving)
             self.errors = replace(self.errors.after_contradiction(), caught=self.errors.caught)  # Or the reader erred.
             for group in self.named:
                 self._weigh(group)
@@ -211,4 +212,4 @@ class WorldModel:
         self.evidence[members], self._improvable[members] = evidence, improvable
         # However poor the reader is thought to be, only a label that it has named counts as revealed.
         self.read[members] = self.revealed[members] = max(sorted({each.label for each in named}), key=evidence.item)
-        self.changes += members.tolist()
+        self.changes.frombytes(members.astype(np.intc).tobytes())

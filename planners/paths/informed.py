@@ -70,6 +70,7 @@ class InformedPath:
     def _weigh(self, beliefs: Beliefs, ends: list[int]) -> tuple[Floats, Floats]:
         """(cells,) twice: the chance that each is passable, and its weight in the search. Once for each round."""
         if self._round is None or self._round[0] is not beliefs:
+            self._round = None  # frees two floats a cell before more are made
             clear = beliefs.probabilities(self._cells) @ self._terrain.passable
             clear[ends] = 1
             world, open_ = beliefs.world, beliefs.informative(self._cells) | (beliefs.world.revealed == UNKNOWN)
