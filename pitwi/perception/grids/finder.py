@@ -10,7 +10,7 @@ from PIL import Image
 from pitwi.arrays import Ints
 from pitwi.errors import PitwiError
 from pitwi.perception.grids.extent import FLAT, SAME, SIDES, Extent, Survey
-from pitwi.perception.grids.lattice import Lattice, Placement
+from pitwi.perception.grids.lattice import MAX_SUMMED, Lattice, Placement
 from pitwi.perception.grids.mosaic import Examples, Mosaic, spread
 from pitwi.perception.grids.ranking import by_examples, closeness
 from pitwi.perception.grids.rebuild import Rebuild, block_side
@@ -195,16 +195,12 @@ class Finder:
         for window in windows:
             if not (np.ptp(window, axis=1) % [height, width]).any():
                 yield Lattice(GridAxis(int(window[0, 0]), height), GridAxis(int(window[1, 0]), width))
-        if all(steps := [axis.common_step() for axis in search.axes]):
+        # The search reduces a large picture, which blurs small cells. The step between its edges may spare it.
+        if search.pixels[..., 0].size > MAX_SUMMED and all(steps := [axis.common_step() for axis in search.axes]):
             for window in windows:
-                counts = np.rint(np.ptp(window, axis=1) / min(steps)[0]).astype(int)
-                if counts.min() > LARGE:
-                    yield Lattice(
-                        *(
-                            GridAxis.between(ends[0], ends[1], 0, n)
-                            for ends, n in zip(window.tolist(), counts.tolist(), strict=True)
-                        )
-                    )
+                counts = np.rint(np.ptp(window, axis=1) / min(steps)[0]).astype(int).tolist()
+                if min(counts) > LARGE:
+                    yield Lattice(*map(GridAxis.between, *window.T.tolist(), (0, 0), counts))
         for scores in by_examples(search, self._examples.sprites):
             sizes: dict[tuple[int, ...], Lattice] = {}
             for lattice, score in scores.items():
@@ -221,11 +217,9 @@ class Finder:
             return None
         mosaic = Mosaic(search.image, lattice, limits)
         extent = Survey(search, mosaic, mosaic.drawn(self._examples)).extent()
-        return (
-            Fit(search, self._examples, lattice, extent)
-            if extent and np.ptp(extent.likely, axis=1).prod() > 1
-            else None
-        )
+        if not extent or np.ptp(extent.likely, axis=1).prod() < 2:
+            return None
+        return Fit(search, self._examples, lattice, extent)
 
     def _other_size(self, fit: Fit) -> str:
         """Why cells of flat colours could have another size than in a fit, if they could."""
