@@ -25,9 +25,10 @@ def stack_facts(*stacks):
     return facts
 
 
-def write_problem(folder, objects, goal, init="", domain="blocks"):
+def write_problem(folder, objects, goal, init=""):
     path = folder / "problem.pddl"
-    path.write_text(f"(define (problem p) (:domain {domain})\n(:objects {objects})\n(:init {init})\n(:goal {goal}))")
+    init = init and f"(:init {init})"
+    path.write_text(f"(define (problem p) (:domain blocks)\n(:objects {objects})\n{init}\n(:goal {goal}))")
     return path
 
 

@@ -92,7 +92,7 @@ def _no_cycle(samples: Sequence[_Sample], arities: dict[str, int]) -> Iterator[C
 
 def _never(samples: Sequence[_Sample], arities: dict[str, int]) -> Iterator[Constraint]:
     """The smallest sets of facts that never hold together. Each is one fact more than a set that was seen."""
-    added = {s.space.facts[at][0] for s in samples for at in np.flatnonzero(s.space.addable)}
+    added = {s.space.facts[at][0] for s in samples for at in np.flatnonzero(s.space.addable).tolist()}
     occurring = {s.space.facts[at][0] for s in samples for at, bits in enumerate(s.bits) if bits}
     lifted = [(p, *terms) for p in arities if p in added & occurring for terms in product(_NAMES, repeat=arities[p])]
     seen: list[Pattern] = [()]

@@ -90,11 +90,11 @@ def ground(constraint: Constraint, index: FactIndex) -> Ground:
     if constraint.kind == "exactly_one":
         return Ground(groups=list(groups(constraint.facts, index).values()))
     if constraint.kind == "no_cycle":
-        ends = [(at, *space.facts[at][1:]) for at in index.of(predicate)]
-        names = sorted({name for _, *pair in ends for name in pair})
+        ends = {at: space.facts[at][1:] for at in index.of(predicate)}
+        names = sorted({name for pair in ends.values() for name in pair})
         first = 2 * space.by_predicate[predicate][0] if ends else 0  # so that no two predicates share a node
         nodes = {name: first + number for number, name in enumerate(names)}
-        return Ground(edges=[(at, nodes[tail], nodes[head]) for at, tail, head in ends])
+        return Ground(edges=[(at, nodes[tail], nodes[head]) for at, (tail, head) in ends.items()])
     return Ground(nogoods=sorted(map(list, {tuple(sorted(facts)) for facts in index.instances(constraint.facts)})))
 
 

@@ -45,10 +45,8 @@ class Sampler:
         self._fixed = np.array(known, np.int64).reshape(-1, 2)
         decided = {fact for group in ground.groups for fact in group} | {fact for fact, _ in known}
         self._singles = np.array([fact for fact in range(facts) if fact not in decided], np.int64)
-        self.free = np.ones(facts, bool)
-        self.free[
-            [*decided, *(fact for nogood in ground.nogoods for fact in nogood), *(e[0] for e in ground.edges)]
-        ] = False
+        tied = decided.union(*ground.nogoods, (fact for fact, _, _ in ground.edges))
+        self.free = np.array([fact not in tied for fact in range(facts)])
         self._ends = np.full((facts, 2), -1, np.int64)
         leaving: list[list[int]] = [[] for _ in range(2 * facts)]
         for fact, tail, head in ground.edges:
@@ -78,9 +76,8 @@ class Sampler:
             guide = np.stack([guide[:, 0], guide[:, 1] * self._lookahead(odds)], axis=1)
         affirmed = [group[guide[group, 0] < 1] for group in self._groups]
         uniforms = rng.random(len(choices))
-        rows, weights, complete = _beam(
-            self._fixed, *_ragged(choices), *_ragged(affirmed), *self._tables, self._ends, guide, width, uniforms
-        )
+        arrays = *_ragged(choices), *_ragged(affirmed), *self._tables
+        rows, weights, complete = _beam(self._fixed, self._ends, guide, width, uniforms, *arrays)
         states = rows == 1
         logs = np.log(weights) - states @ np.log(guide[:, 1] / guide[:, 0])
         return Particles(states, np.exp(logs - logs.max(initial=-np.inf)), complete)
@@ -118,6 +115,10 @@ def _ragged(rows: Sequence[Sequence[int] | Ints]) -> tuple[Ints, Ints]:
 @hot(eager=True)
 def _beam(
     fixed: Ints,
+    ends: Ints,
+    guide: Floats,
+    width: int,
+    uniforms: Floats,
     choices: Ints,
     choices_at: Ints,
     affirmed: Ints,
@@ -132,10 +133,6 @@ def _beam(
     in_nogoods_at: Ints,
     leaving: Ints,
     leaving_at: Ints,
-    ends: Ints,
-    guide: Floats,
-    width: int,
-    uniforms: Floats,
 ) -> tuple[Ints, Floats, bool]:
     """Returns the states, their weights under the guide, and whether none was dropped. A choice is 2 * fact + truth."""
     facts = len(guide)

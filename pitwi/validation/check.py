@@ -40,7 +40,7 @@ def check_plan(steps: Plan, referee: Referee, looking: Looking) -> PlanReport:
     elif steps.is_path:
         raise PitwiError("this domain does not say where its walker starts, so give the steps and not their cells")
     found = ((validation.wasteful, "wasteful", validation.waste), (validation.illegal, "illegal", validation.fault))
-    reasons = [f"step {number} ({steps[number - 1]}) is {kind}: {why}" for number, kind, why in found if number]
+    reasons = [f"step {at} {_bracketed(steps[at - 1])} is {kind}: {why}" for at, kind, why in found if at]
     if not validation.illegal and not validation.reaches_goal:
         reasons.append("the plan does not end at the goal" if steps else "the plan has no steps")
     verdicts = {finding.verdict for finding in findings}
@@ -61,6 +61,10 @@ def check_plan(steps: Plan, referee: Referee, looking: Looking) -> PlanReport:
         notes=[note for finding in findings for note in finding.notes],
         problem=findings[-1].problem if findings else "",
     )
+
+
+def _bracketed(step: str) -> str:
+    return step if step.startswith("(") else f"({step})"
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ def find_plan_in_stages(problem: Problem, settings: PlannerSettings) -> Outcome:
     source, whole = problem.domain.source, problem.as_pddl()
     if not (outcome := find_plan(source, whole, settings, PATIENCE)).gave_up:
         return outcome
-    facts, plan = problem.facts, []
+    facts = problem.facts
+    plan: list[str] = []
     for goal in (*goal_agenda(problem), problem.goal):
         if problem.evaluate(goal, {}, facts.__contains__):
             continue

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
@@ -28,6 +29,8 @@ from pitwi.settings import suggest
 
 MAX_BYTES = 4_000_000
 MAX_DEPTH = 64  # brackets within brackets
+# Many files require these for action costs alone, and Fast Downward refuses them. It still refuses other numbers.
+_FLUENTS = re.compile(r":(?:numeric-)?fluents\b", re.IGNORECASE)
 
 
 class _Word(str):
@@ -179,12 +182,12 @@ def read_domain(path: Path) -> PddlDomain:
 def read_problem(path: Path, domain: PddlDomain) -> Problem:
     """Read a problem file of this domain."""
     with _Source(_read(path), str(path)).reading() as source:
-        parsed = parsing_functions.parse_problem_pddl(
-            source, source.block(), {}, _signatures(domain), set(domain.constants)
-        )
-        name, domain_name, _, declared, init, goal, minimises_cost = parsed
-        if domain_name != domain.name:
-            source.fail(f"this is a problem of the domain {domain_name}, and the rules are {domain.name}", domain_name)
+        block = source.block()
+        heads = [section[0] if isinstance(section, list) and section else None for section in block]
+        if ":init" not in heads and ":goal" in heads:  # The picture may show all of it.
+            block.insert(heads.index(":goal"), [":init"])
+        parsed = parsing_functions.parse_problem_pddl(source, block, {}, _signatures(domain), set(domain.constants))
+        name, _, _, declared, init, goal, minimises_cost = parsed
         convert, objects = _converter(source, domain), dict(domain.constants)
         for entry in declared:
             if objects.setdefault(str(entry.name), kind := convert.type(entry.type_name)) != kind:
@@ -232,4 +235,5 @@ def _read(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise PitwiError(f"{path}: a PDDL file is limited to {MAX_BYTES:,} bytes")
     # Only comments may hold more than ASCII, so bytes of another encoding do no harm.
-    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "replace").read()
+    text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "replace").read()
+    return _FLUENTS.sub(":action-costs", text)

@@ -75,8 +75,8 @@ class PddlPlanner:
         problem, facts = self._task.problem, updated(self._facts(labels), dict(state))
         # With its fixed facts filled in, a quantified goal needs no axioms, which the best heuristics refuse.
         goal = problem.evaluate(problem.goal, {}, lambda f: None if f[0] in problem.domain.changing else f in facts)
-        if isinstance(goal, bool):
-            return Outcome(() if goal else None)
+        if goal is False or problem.evaluate(goal, {}, facts.__contains__):
+            return Outcome(None if goal is False else ())
         return self._solve(replace(problem, name="seen", facts=facts, goal=goal))
 
     def _solve(self, problem: Problem) -> Outcome:

@@ -99,7 +99,7 @@ def test_the_optimal_engine_finds_a_wasteful_step_unless_it_runs_out_of_time():
 
 def test_costs_conditional_effects_and_quantifiers(folder):
     (folder / "sokoban.pddl").write_text("""
-    (define (domain mud) (:requirements :adl :action-costs) (:types cell direction)
+    (define (domain mud) (:requirements :adl :numeric-fluents) (:types cell direction)
       (:constants left right up down - direction)
       (:predicates (adjacent ?a ?b - cell ?d - direction) (free ?c - cell) (box ?c - cell) (target ?c - cell)
                    (at ?c - cell) (awake) (home))
