@@ -14,7 +14,6 @@ from pitwi.arrays import Ints
 from pitwi.domain import Instance, instance_seed
 from pitwi.envs.oracle import OracleReader
 from pitwi.envs.pddl.file import load_pddl_domain
-from pitwi.envs.tilemap.file import load_domain
 from pitwi.errors import PitwiError
 from pitwi.extras import require_extra
 from pitwi.perception.pictures import load_picture
@@ -94,7 +93,7 @@ def _fact(text: str) -> str:
 
 @cache
 def _scene_world(file: Path) -> "SceneWorld":
-    world = load_domain(file)
+    world = load_pddl_domain(file)
     if not world.legend.asks:
         raise PitwiError(f"domain.file: expected a domain file with questions, and {file} has none")
     return world  # type: ignore[return-value]

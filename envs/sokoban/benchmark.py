@@ -10,7 +10,7 @@ import numpy as np
 
 from pitwi.arrays import Ints
 from pitwi.domain import Domain, Hints, Instance
-from pitwi.envs.tilemap.file import load_domain
+from pitwi.envs.pddl.file import load_pddl_domain
 from pitwi.errors import PitwiError
 from pitwi.planners.paths.grid import STEPS
 from pitwi.settings import Settings
@@ -22,7 +22,7 @@ SYMBOLS = "# .$*@+"  # in the order of the labels in sokoban.yaml
 @cache
 def sokoban() -> Domain:
     """The domain of the example."""
-    return load_domain(FILES / "sokoban.yaml")
+    return load_pddl_domain(FILES / "sokoban.yaml")
 
 
 class SokobanBenchmark(Settings):

@@ -118,7 +118,7 @@ class CropCache:
         ]
 
     def _entry(self, crop: Crop) -> _Entry:
-        key = digest([self._setting, crop.pixels, *((*crop.others, crop.question) if crop.question else ())])
+        key = digest([self._setting, crop.pixels, *crop.others, *filter(None, [crop.question])])
         if key not in self._entries:
             votes = self._store.get(key, _Votes) or _Votes(by_view=dict(enumerate(self._store.get_v1(key))))
             votes.by_view = {view: vote for view, vote in votes.by_view.items() if 0 <= label_of(vote) < self._labels}

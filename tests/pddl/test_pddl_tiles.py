@@ -7,8 +7,8 @@ from pddl_worlds import EXAMPLES, draw_level
 from PIL import Image
 
 from pitwi import Agent, PitwiError
+from pitwi.envs.file import load_domain
 from pitwi.envs.sokoban.benchmark import FILES, SokobanBenchmark
-from pitwi.envs.tilemap.file import load_domain
 from pitwi.planners.pddl.parsing import read_domain, read_problem
 
 LEVEL = draw_level("######", "#@ $.#", "#    #", "######")
