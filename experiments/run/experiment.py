@@ -145,7 +145,7 @@ class RunExperiment(Experiment):
         }
         if isinstance(self._benchmark, Arena):
             rows = list(rows)
-            figures = scoring.summarise(rows, self._legend_cost) | playing.scores(rows, self._seconds)
+            figures = scoring.summarise(rows, self._legend_cost) | playing.scores(rows)
         else:
             figures = scoring.summarise(rows, self._legend_cost)
         if test:

@@ -56,7 +56,7 @@ def play_episode(agent: Agent, game: Game, limit: int | None, watch: Callable[[M
     return Played(play, row | ({"achievements": achievements} if achievements else {}), seconds)
 
 
-def scores(rows: Iterable[Row], seconds: float) -> dict[str, Any]:
+def scores(rows: Iterable[Row]) -> dict[str, Any]:
     """What a summary adds for played episodes. Crafter's score is the geometric mean of its success rates."""
     episodes = steps = 0
     unlocked: Counter[str] = Counter()
@@ -64,7 +64,7 @@ def scores(rows: Iterable[Row], seconds: float) -> dict[str, Any]:
         episodes, steps = episodes + 1, steps + row["steps"]
         unlocked.update({name: int(done) for name, done in row.get("achievements", {}).items()})
     figures = {"Steps": steps / episodes}
-    summary = {"grounding_accuracy": None, "agent_seconds_per_step": seconds / max(steps, 1)}
+    summary = {"grounding_accuracy": None}
     if not unlocked:
         return summary | {"scores": figures}
     rates = {name: 100 * count / episodes for name, count in unlocked.items()}

@@ -13,7 +13,7 @@ from pitwi.rules import Rules
 MAX_STATES = 40_000  # Gymnasium's largest lake has 28,900.
 MAX_ENTRIES = 4_000_000  # of the table of states by time. Beyond this, neighbouring times share a row.
 HORIZON, STEPS_A_SIDE = 3000, 60  # "No limit" is the larger of so many steps, and so many for each cell of a side.
-USUAL_LIMITS = {100: 0.05, 200: 0.15, 500: 0.2, 1000: 0.3}  # The rest of the weight is on there being none.
+USUAL_LIMITS = {100: 0.1, 200: 0.2, 500: 0.2, 1000: 0.25}  # The rest of the weight is on there being none.
 DOUBT = 0.01  # the weight of all other limits beside one that is expected, so that no state is ever given up
 IMPATIENCE = 1e-9  # lost for each step, so that of two equally sure ways the quicker is taken
 WON, LOST = 0, 1  # the two states that end an episode

@@ -169,6 +169,8 @@ class WholeView:
 
         redrawn, here = set(changed.tolist()), variable(rules.position(self._state))
         relabelled = set(changed[(labels[changed] != self._labels[changed]) | (labels[changed] == UNKNOWN)].tolist())
+        if here is None and not redrawn:  # Nothing shows that the action was taken.
+            return None, False
         fallback = None
         for outcome, read, expected in self._outcomes():
             there = variable(rules.position(outcome.state))

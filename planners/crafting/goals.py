@@ -12,7 +12,7 @@ from pitwi.planners.crafting.rules import GRASS, GROUND, MAX_HELD, PATH, RECIPES
 from pitwi.planners.crafting.situation import Actions, Situation, around, shifted, toward
 
 # Tuned on seeds from 100 up.
-DUSK, NIGHTFALL, DAWN = 105, 145, 275  # steps of the day. From nightfall to dawn zombies spawn three times as often.
+DUSK, NIGHTFALL, DAWN = 105, 145, 295  # steps of the day. From nightfall on zombies abound, and by dawn most have left.
 LOW, HURT, FIT = 3, 3, 7  # a need that is met at any distance; the health at which to hide, and to hunt
 SPARE = {"wood": 4, "stone": 5, "coal": 0}  # for another table, and for walls
 HANDY = 4  # steps that are worth taking for something that is not needed now
@@ -76,7 +76,7 @@ def craft(now: Situation) -> Actions:
 
 def garden(now: Situation) -> Actions:
     """Plant a sapling in a nook, and wall it in, since any creature that comes next to it eats it."""
-    if "eat_plant" in now.achieved or RIPE_PLANT in now.sightings:
+    if "eat_plant" in now.achieved or now.sightings.keys() & {RIPE_PLANT, SKELETON}:
         return None
     grid, ground = now.game.grid, np.isin(now.atlas.ground, GROUND)
     for plant in now.sightings.get(PLANT, ()):
@@ -86,7 +86,7 @@ def garden(now: Situation) -> Actions:
         return now.put("place_stone", now.reach, gaps) if gaps.any() and now.held["stone"] else None
     if not now.held["sapling"]:
         return ["do"] if now.game.at(now.game.toward(now.body.facing)) == GRASS else None
-    if not now.held["stone_sword"] or now.held["stone"] < len(TURNS):
+    if not now.held["stone_sword"] or now.held["stone"] < len(TURNS) or _lacking(now)["wood"] > 0:
         return None
     sides = sum(toward(ground | (now.atlas.ground < 0), way).astype(int) for way in TURNS)
     cost = np.where(grid == GRASS, now.reach + FENCE_STEPS * sides, np.inf)
@@ -142,7 +142,7 @@ def _urge(now: Situation, need: str, room: int) -> float:
     level = now.held[need]
     if _is_night(now) and now.held["stone"] and (level or now.held["health"] > HURT + 1):
         return -1 if now.sheltered or room < 2 else 1
-    if level <= LOW:
+    if level <= LOW + (need == "food"):  # Cows are harder to find than water.
         return np.inf
     if room < 2:
         return 0 if room > 0 else -1
