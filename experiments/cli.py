@@ -10,6 +10,7 @@ from pitwi.errors import PitwiError
 COMMANDS = {
     "solve": ("solve", "plan from a picture"),
     "check": ("check", "name the first wrong step of a plan, and repair it"),
+    "play": ("play", "play one episode of an environment, step by step"),
     "legend": ("legend", "cut a picture's sprites out, to start a domain file"),
     "run": ("run.command", "run a method on generated worlds, once or as a sweep (-m)"),
     "cosplan": ("cosplan.command", "run the CoSPlan benchmark, once or as a sweep (-m)"),

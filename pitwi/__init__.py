@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pitwi.protocols import Verdict as Verdict
     from pitwi.referee import PlanReport as PlanReport
     from pitwi.rules import Cells as Cells
+    from pitwi.rules import Outcome as Outcome
     from pitwi.rules import Rules as Rules
     from pitwi.settings import Settings as Settings
     from pitwi.task import Label as Label
@@ -42,7 +43,7 @@ _MODULES = {
     "geometry": ("Geometry",),
     "perception.pictures": ("load_picture",),
     "protocols": ("Claim", "Finding", "Parts", "Strategy", "Verdict"),
-    "rules": ("Cells", "Rules"),
+    "rules": ("Cells", "Outcome", "Rules"),
     "verifier": ("Proposal",),
     "referee": ("PlanReport",),
     "settings": ("Settings",),

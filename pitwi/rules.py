@@ -142,7 +142,7 @@ class Rules(ABC, Generic[State]):
         return {}
 
     def resume(self, before: State) -> State:
-        """The state when the cells show a later frame. What no frame shows, such as a held key, is in `before`."""
+        """The state when the cells show a later frame. `before` is the expected one, for what no frame shows."""
         return self.start()
 
     def notation(self) -> Notation:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from pitwi.arrays import UNKNOWN, Ints, Pixels
+from pitwi.arrays import UNKNOWN, Bools, Ints, Pixels
 from pitwi.envs.minigrid.exploring import ExploringRules
 from pitwi.envs.minigrid.rules import AGENTS
 from pitwi.envs.minigrid.sprites import HIGHLIGHT, TILE, minigrid_legend
@@ -20,7 +20,7 @@ from pitwi.task import Legend, Scene, Task, grid_boxes
 
 MIN_TILE, MIN_CELLS = 4, 3
 AGENT_ERROR = 25.0  # grey levels by which the agent may differ from its scaled sprite. A part of it differs by 40.
-TOLERANCE = 45.0  # grey levels: the agent in a doorway differs from the agent alone by up to 40
+TOLERANCE = 4.0  # grey levels by which MiniGrid's own cells may differ from their examples
 LIT = 255 * HIGHLIGHT - 10  # No pixel of a cell in sight is darker than this.
 
 
@@ -43,9 +43,10 @@ def watch(pixels: Pixels) -> Scene | Following | None:
     if found is None or found.error > AGENT_ERROR:
         return None
     rows, columns = shape = height // found.tile, width // found.tile
+    legend = _legend(_tiles(pixels, found.tile)[divmod(found.cell, columns)])
     if rows == columns and (found.cell, found.label) == (rows * columns - 1 - columns // 2, "agent up"):
-        return Following(ViewCamera(found.tile, rows), Explorer(ExploringRules))
-    return Scene(pixels, Task(_legend(found.tile), grid_boxes(shape, (0, 0, width, height)), shape))
+        return Following(ViewCamera(legend, found.tile, rows), Explorer(ExploringRules))
+    return Scene(pixels, Task(legend, grid_boxes(shape, (0, 0, width, height)), shape))
 
 
 class ViewCamera:
@@ -53,8 +54,8 @@ class ViewCamera:
 
     radius = 24  # the farthest from the start that MiniGrid's largest world reaches
 
-    def __init__(self, tile: int, side: int) -> None:
-        self.legend, self.anchor, self._tile = _legend(tile), (side - 1, side // 2), tile
+    def __init__(self, legend: Legend, tile: int, side: int) -> None:
+        self.legend, self.anchor, self._tile = legend, (side - 1, side // 2), tile
         self.lifetimes: dict[int, float] = {}
 
     def read(self, pixels: Pixels, senses: Senses) -> Ints:
@@ -62,20 +63,38 @@ class ViewCamera:
         middles = tiles[:, :, self._tile // 2, self._tile // 2].astype(int)
         if (own := middles[self.anchor])[0] < own[1:].max() + 100:
             raise PitwiError("this frame fits nothing known: the agent's red triangle is not at the bottom of it")
-        if own.min() < LIT:
-            raise PitwiError("this view does not show which cells are in sight: render it with highlight=True")
-        seen = middles.min(-1) >= LIT
-        seen[self.anchor] = False  # The agent covers its cell, and shows there what it carries.
-        view = np.full(seen.shape, UNKNOWN)
-        labels = senses.name(self.legend, list(tiles[seen]))
-        view[seen] = np.where(labels == UNKNOWN, BLOCKED, labels)
-        return view
+        highlighted = own.min() >= LIT
+        shown = middles.min(-1) >= LIT * highlighted
+        shown[self.anchor] = False  # The agent covers its cell, and shows there what it carries.
+        view = np.full(shown.shape, UNKNOWN)
+        labels = senses.name(self.legend, list(tiles[shown]))
+        view[shown] = np.where(labels == UNKNOWN, BLOCKED, labels)
+        return view if highlighted else np.where(self._in_sight(view), view, UNKNOWN)
+
+    def _in_sight(self, view: Ints) -> Bools:
+        """Without the highlight, only MiniGrid's rule of sight tells floor from what is hidden."""
+        from minigrid.core.grid import Grid
+
+        opaque = [at for at, name in enumerate(self.legend.names) if name.split()[0] in ("wall", "closed", "locked")]
+        grid = Grid(*view.shape)
+        for row, column in np.argwhere(np.isin(view, opaque)).tolist():
+            grid.horz_wall(column, row, 1)
+        return grid.process_vis(self.anchor[::-1]).T
+
+
+def _legend(agent: Pixels) -> Legend:
+    """Examples at the frame's own tile size, unless the agent's cell shows that the frame was scaled since.
+
+    Small sprites lose their detail unless they are drawn at their size, and large ones take too long to draw.
+    """
+    if len(agent) <= TILE and (exact := _exact_legend(len(agent))).match and exact.match(agent) is not None:
+        return exact
+    return minigrid_legend()
 
 
 @lru_cache(maxsize=8)
-def _legend(tile: int) -> Legend:
-    """Small sprites lose their detail unless they are drawn at their size. Large ones take too long to draw."""
-    return with_pixel_match(minigrid_legend(tile), TOLERANCE) if tile <= TILE else minigrid_legend()
+def _exact_legend(tile: int) -> Legend:
+    return with_pixel_match(minigrid_legend(tile), TOLERANCE)
 
 
 def _tiles(pixels: Pixels, tile: int) -> Pixels:

@@ -116,6 +116,6 @@ class StepLimit:
         expected = self.longest if self.cuts > 1 else usual
         weights = {limit: weight for limit, weight in USUAL_LIMITS.items() if limit >= self.longest}
         weights[done + horizon] = 1 - sum(USUAL_LIMITS.values())
-        if expected and expected >= self.longest:
+        if expected and expected + 1 >= self.longest:  # The frame after the last step may have been answered too.
             weights[expected] = sum(weights.values()) / DOUBT
         return {limit - done: weight for limit, weight in weights.items() if limit > done}

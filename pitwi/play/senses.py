@@ -117,6 +117,8 @@ def fingerprint(crop: Pixels) -> bytes:
 def with_pixel_match(legend: Legend, tolerance: float) -> Legend:
     """The legend for crops of its examples' very size, which the offline reader then compares pixel by pixel.
 
+    Of labels that are drawn alike at this size, it names the first.
+
     Args:
         tolerance: the largest difference from an example, as a root mean square in grey levels.
     """
@@ -125,9 +127,8 @@ def with_pixel_match(legend: Legend, tolerance: float) -> Legend:
 
     def match(pixels: Pixels) -> Floats | None:
         errors = np.square(examples - pixels).mean((1, 2, 3))
-        best = owners[errors.argmin()]
-        if errors.min() > tolerance**2 or errors[owners != best].min() == errors.min():
+        if errors.min() > tolerance**2:
             return None
-        return np.where(np.arange(len(legend)) == best, 0.0, MISFIT)
+        return np.where(np.arange(len(legend)) == owners[errors.argmin()], 0.0, MISFIT)
 
     return replace(legend, match=match)

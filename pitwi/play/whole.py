@@ -205,13 +205,15 @@ class WholeView:
 
     def _reread(self, scene: Scene, labels: Ints) -> None:
         """Take this frame for the picture that the rules read. Readings of cells that have not changed are kept."""
-        senses, task, carried = self._senses, scene.task, self._state
+        senses, task = self._senses, scene.task
         known = np.flatnonzero(labels != UNKNOWN)
         lazy = len(known) < len(task)
         world = senses.evidence.begin(scene) if lazy else WorldModel(task)
         world.settle(dict(zip(known.tolist(), labels[known].tolist(), strict=True)) | dict(task.given))
         if self._first is not None:
             old = self._model
+            meant, fault = old.rules.step(self._state, self._action)
+            carried = self._state if fault else meant
             unread = (reading for reading in old.world.readings if labels[reading.variable] == UNKNOWN)
             world.add_readings(r for r in unread if np.array_equal(scene.crop(r.variable), old.scene.crop(r.variable)))
         rules = self._domain.rules(Cells(task))

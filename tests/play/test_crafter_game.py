@@ -1,0 +1,57 @@
+import crafter
+import numpy as np
+import pytest
+
+from pitwi import Agent, PitwiError
+from pitwi.arrays import UNKNOWN
+from pitwi.envs.crafter.camera import CrafterCamera
+from pitwi.planners.crafting.life import ALL_ACHIEVEMENTS, ITEMS, SIGHTS
+
+
+def true_view(env):
+    names = np.full((7, 9), "edge", object)
+    for row, column in np.ndindex(names.shape):
+        material, thing = env._world[env._player.pos + np.array([column - 4, row - 3])]
+        texture = thing.texture.replace("plant-ripe", "ripe plant").replace("-", " ") if thing else material
+        names[row, column] = texture or "edge"
+    return names
+
+
+def test_our_names_are_the_game_s():
+    assert sorted(ALL_ACHIEVEMENTS) == crafter.constants.achievements and list(ITEMS) == list(crafter.constants.items)
+
+
+@pytest.mark.parametrize(("size", "first_step", "steps"), [(64, 0, 230), (256, 185, 30), ((100, 77), 100, 20)])
+def test_frames_are_read_right_in_any_light(size, first_step, steps, monkeypatch):
+    env, read, shown = crafter.Env(size=size, seed=100), CrafterCamera.read, []
+
+    def checked(camera, pixels, senses):
+        labels, player = read(camera, pixels, senses), env._player
+        seen = labels != UNKNOWN
+        assert np.array(SIGHTS)[np.where(labels < UNKNOWN, -1, labels)][seen].tolist() == true_view(env)[seen].tolist()
+        assert (camera.body.inventory, camera.body.asleep) == (player.inventory, player.sleeping)
+        shown.extend([] if player.sleeping else [seen.mean()])
+        return labels
+
+    monkeypatch.setattr(CrafterCamera, "read", checked)
+    agent, frame = Agent("crafter", learn=False), env.reset()
+    agent.begin().act(frame)  # A day's sprites are known before night falls.
+    env._step, play, over = first_step, agent.begin(), False
+    frame = env.step(0)[0]
+    while play.steps < steps and not over:
+        frame, _, over, info = env.step(env.action_names.index(play.act(frame)))
+    assert np.mean(shown) > 0.4
+    if not first_step:
+        achieved = {name for name, count in info["achievements"].items() if count}
+        assert {"make_stone_pickaxe", "collect_drink", "place_stone"} <= achieved
+
+
+def test_a_frame_that_fits_nothing_is_refused():
+    frame, play = crafter.Env(seed=100, area=(24, 24)).reset(), Agent("crafter").begin()
+    play.act(frame)
+    blank = frame.copy()
+    blank[:49] = 200
+    for junk in (0 * frame, blank, frame[::-1]):
+        with pytest.raises(PitwiError, match="fits nothing"):
+            play.act(junk)
+    assert play.act(frame)
