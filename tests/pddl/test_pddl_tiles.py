@@ -22,14 +22,16 @@ def folder(tmp_path):
 
 
 def edit(path, old, new):
-    assert old in (text := path.read_text())
+    text = path.read_text()
+    assert old in text
     path.write_text(text.replace(old, new, 1))
 
 
 def test_the_command_solves_a_level_and_writes_its_problem(tmp_path, capsys):
     Image.fromarray(LEVEL).save(picture := tmp_path / "level.png")
     command = ["solve", picture, "--domain", EXAMPLES / "sokoban" / "sokoban.yaml", "--json", "--problem-out"]
-    assert pitwi(*command, out := tmp_path / "seen.pddl") == 0
+    out = tmp_path / "seen.pddl"
+    assert pitwi(*command, out) == 0
     assert json.loads(capsys.readouterr().out)["plan"] == PLAN
     problem = read_problem(out, read_domain(FILES / "sokoban.pddl"))
     assert {("box", "cell_1_3"), ("at", "cell_1_1"), ("adjacent", "cell_1_1", "cell_2_1", "down")} <= problem.facts
