@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from pitwi.domain import Domain
 from pitwi.envs.domain_file import MAX_LABELS, GridFile, Pictured, example_paths, load_labels, read_yaml
 from pitwi.envs.tilemap.domain import TileWorld
 from pitwi.errors import PitwiError
@@ -34,16 +33,11 @@ class DomainFile(GridFile):
     """Each kind of cell, by name."""
 
 
-def load_domain(path: str | os.PathLike[str]) -> Domain:
-    """The world that a domain file describes. A mistake is a `PitwiError` that names its key."""
+def load_domain(path: str | os.PathLike[str]) -> TileWorld:
+    """The tile world that a domain file describes. A mistake is a `PitwiError` that names its key."""
     path = Path(path)
     try:
-        values = read_yaml(path)
-        if isinstance(values, dict) and values.keys() & {"rules", "questions"}:
-            from pitwi.envs.pddl.file import load_pddl_domain
-
-            return load_pddl_domain(path, values)
-        return _tile_world(path, _parse(values))
+        return _tile_world(path, _parse(read_yaml(path)))
     except PitwiError as error:
         raise PitwiError(f"{path}: {error}") from None
 
