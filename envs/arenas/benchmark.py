@@ -71,9 +71,9 @@ class Arena(Settings):
     def _lake(self, seed: int) -> Any:
         import gymnasium
 
-        rows = {"desc": generate(LakeSettings(size=self.size), np.random.default_rng(seed))} if self.size else {}
+        rows = generate(LakeSettings(size=self.size), np.random.default_rng(seed)) if self.size else None
         try:
-            env = gymnasium.make(self.env, self.steps, render_mode="rgb_array", is_slippery=self.slippery, **rows)
+            env = gymnasium.make(self.env, self.steps, render_mode="rgb_array", is_slippery=self.slippery, desc=rows)
         except gymnasium.error.Error as error:
             raise PitwiError(f"domain.env: {error}") from None
         import pygame  # after gymnasium, which silences its greeting

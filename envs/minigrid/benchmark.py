@@ -78,7 +78,7 @@ def _judge(name: str, seed: int, plan: Sequence[str], labels: Ints) -> str | Non
 
 def _shortest(game: Any) -> float:
     """The fewest steps with at most one key, by a breadth-first search of the true grid that shares no rules."""
-    start = (*map(int, game.agent_pos), game.agent_dir, None, frozenset[object]())
+    start: tuple[Any, ...] = (*map(int, game.agent_pos), game.agent_dir, None, frozenset[object]())
     steps, waiting = {start: 0}, deque([start])
     while waiting:
         x, y, heading, key, cleared = state = waiting.popleft()

@@ -74,6 +74,8 @@ class RunExperiment(Experiment):
             self._check_controller(self._benchmark)
         elif self._oracle or self._method.transcriber or given.controller:
             raise PitwiError("episodes that are played take no controller, no oracle and no whole-picture method")
+        elif not given.appearance:
+            raise PitwiError("appearance cannot be off in episodes that are played, since they remember each sprite")
         self._legend_cost = Cost()
         self._seconds, self._failures = 0.0, 0
 

@@ -20,7 +20,7 @@ class RunSettings(AgentSettings):
     domain: str | Mapping[str, Any] = "frozenlake"
     """The benchmark that generates the worlds, with its settings under `domain.*`."""
     appearance: bool = False
-    """As for the agent, but off unless the method is `lookalike`, so that figures compare with the paper's."""
+    """As for the agent, but off, so that figures compare with the paper's. It is on for `lookalike` and `play`."""
     episodes: int = Field(100, ge=1, le=1_000_000)
     """How many worlds the agent plans in, one after another."""
 
@@ -35,8 +35,9 @@ class RunSettings(AgentSettings):
                 values[key] = {"name": part.get("_target_", cls.model_fields[key].default)} | part
         if isinstance(values.get("model"), str | Mapping | None):
             values["model"] = uncached(values.get("model"))
+        played = isinstance(domain := values.get("domain"), Mapping) and domain["name"] == "play"
         if values.get("appearance") is None:
-            values["appearance"] = values.get("method") == "lookalike"
+            values["appearance"] = values.get("method") == "lookalike" or played
         return values
 
     def for_agent(self) -> dict[str, Any]:

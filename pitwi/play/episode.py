@@ -5,12 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pitwi.arrays import Pixels
-from pitwi.domain import Domain, Hints
 from pitwi.errors import PitwiError
 from pitwi.perception.pictures import Picture, load_picture
 from pitwi.play.chances import StepLimit
 from pitwi.play.following import Following, FollowingView
-from pitwi.play.progress import Player, Sketch
+from pitwi.play.protocols import Playable, Player, Sketch
 from pitwi.play.senses import Senses, Sprites
 from pitwi.play.whole import WholeView
 from pitwi.task import Scene
@@ -48,7 +47,7 @@ class Play(Costed):
         costs: what the episode has cost so far.
     """
 
-    def __init__(self, domain: Domain, senses: Senses, experience: Experience, hints: Hints, limit: int | None) -> None:
+    def __init__(self, domain: Playable, senses: Senses, experience: Experience, hints: Any, limit: int | None) -> None:
         if limit is not None and (not isinstance(limit, int) or limit < 1):
             raise PitwiError(f"steps: expected the episode's step limit, a whole number from 1, got {limit!r}")
         self._domain, self._senses, self._experience = domain, senses, experience

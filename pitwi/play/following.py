@@ -7,7 +7,7 @@ import numpy as np
 
 from pitwi.arrays import UNKNOWN, Ints, Pixels
 from pitwi.play.atlas import BLOCKED, Atlas, Pose
-from pitwi.play.progress import Decision, Sketch
+from pitwi.play.protocols import Decision, Sketch
 from pitwi.play.senses import Senses
 from pitwi.rules import Cell
 from pitwi.task import Legend

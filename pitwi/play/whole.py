@@ -8,14 +8,13 @@ import numpy as np
 
 from pitwi.arrays import UNKNOWN, Ints, Pixels
 from pitwi.beliefs import Beliefs, Unreadable
-from pitwi.domain import Domain
 from pitwi.errors import PitwiError
 from pitwi.perception.appearance.lookalikes import find_lookalikes
 from pitwi.play.chances import DecisionProcess, Policy, StepLimit
-from pitwi.play.progress import Decision, Sketch
+from pitwi.play.protocols import Decision, Playable, Sketch
 from pitwi.play.senses import Senses, fingerprint
 from pitwi.protocols import Claim, Predictor
-from pitwi.rules import Cell, Cells, Outcome, Rules, bind_revealed
+from pitwi.rules import Cells, Outcome, Rules, bind_revealed
 from pitwi.task import Scene, Task
 from pitwi.verifier import ClaimPlanner, Proposal
 from pitwi.world import WorldModel
@@ -42,7 +41,7 @@ class WholeView:
     """
 
     def __init__(
-        self, domain: Domain, senses: Senses, frame: Callable[[Pixels], Scene], limit: StepLimit, steps: int | None
+        self, domain: Playable, senses: Senses, frame: Callable[[Pixels], Scene], limit: StepLimit, steps: int | None
     ) -> None:
         self._domain, self._senses, self._frame, self._limit, self._steps = domain, senses, frame, limit, steps
         self._first: _Model | None = None
@@ -121,7 +120,7 @@ class WholeView:
             self._reread(scene, self._labels)
             return ""
         changed, labels = self._changed(scene), self._labels.copy()
-        labels[changed] = self._senses.name(scene.task.legend, [scene.crop(variable) for variable in changed])
+        labels[changed] = self._senses.name(scene.task.legend, [scene.crop(at) for at in changed.tolist()])
         outcome, expected = self._explain(scene.task, changed, labels)
         if outcome is None or (self._surprised and not expected):
             self._reread(replace(scene, task=self._forget_start(scene.task)), labels)
@@ -152,56 +151,58 @@ class WholeView:
         differs = scene.image != before.image
         rows, columns = (np.append(0, line.cumsum()) for line in (differs.any((1, 2)), differs.any(0).any(1)))
         near = (rows[boxes[:, 3]] > rows[boxes[:, 1]]) & (columns[boxes[:, 2]] > columns[boxes[:, 0]])
-        changed = np.array([at for at in np.flatnonzero(near) if (scene.crop(at) != before.crop(at)).any()], int)
+        changed = np.flatnonzero(near)
+        changed = changed[[bool((scene.crop(at) != before.crop(at)).any()) for at in changed.tolist()]]
         known = self._senses.sprites(scene.task.legend)
-        if len(changed) > FEW_SPRITES and sum(fingerprint(scene.crop(at)) not in known for at in changed) > FEW_SPRITES:
-            below = boxes[changed] + [0, len(before.image)] * 2
+        if sum(fingerprint(scene.crop(at)) not in known for at in changed.tolist()) > FEW_SPRITES:
+            below = boxes[changed] + np.array([0, len(before.image)] * 2)
             groups = find_lookalikes(np.vstack([before.image, scene.image]), np.vstack([boxes[changed], below])).groups
             changed = changed[groups[: len(changed)] != groups[len(changed) :]]
         return changed
 
     def _explain(self, task: Task, changed: Ints, labels: Ints) -> tuple[Outcome | None, bool]:
         """The outcome that accounts for all changes, and whether it is one of the last action's."""
-        rules, columns, names = self._model.rules, task.shape[1], task.legend.names
-
-        def variable(cell: Cell | None) -> int | None:
-            return cell and cell[0] * columns + cell[1]
-
-        redrawn, here = set(changed.tolist()), variable(rules.position(self._state))
+        rules, names, shown = self._model.rules, task.legend.names, labels.reshape(task.shape)
+        redrawn, here = set(changed.tolist()), self._place(self._state)
         relabelled = set(changed[(labels[changed] != self._labels[changed]) | (labels[changed] == UNKNOWN)].tolist())
-        if here is None and not redrawn:  # Nothing shows that the action was taken.
+        if not redrawn and here is None:  # Nothing shows that the action was taken.
             return None, False
-        fallback = None
+        if not redrawn and task.start is not None and not rules.stochastic:  # A named start may mean no drawn walker.
+            return Outcome(1.0, *rules.step(self._state, self._action)), True
+        misread = None  # an expected outcome that the pixels bear out, though the labels do not
         for outcome, read, expected in self._outcomes():
-            there = variable(rules.position(outcome.state))
-            if not relabelled <= {here, there, *read} or (there != here and {there, here}.isdisjoint(redrawn)):
-                if expected and task.start is not None and not redrawn and not rules.stochastic:
-                    fallback = outcome  # The user named the start, so the walker may not be drawn at all.
-            elif outcome.fault:
-                if here in relabelled and (there not in relabelled or expected):
+            there = self._place(outcome.state)
+            moves = here in relabelled if outcome.fault else there == here or there in redrawn
+            if moves and relabelled <= {here, there, *read}:
+                due = {} if outcome.fault or rules.reached(outcome.state) else rules.shows(outcome.state)
+                if all(shown[cell] == UNKNOWN or names[shown[cell]] == name for cell, name in due.items()):
                     return outcome, expected
-            elif there == here or there in redrawn:
-                shown = {} if rules.reached(outcome.state) else rules.shows(outcome.state)
-                seen = [(labels.item(variable(cell)), name) for cell, name in shown.items()]  # type: ignore[arg-type]
-                if all(label == UNKNOWN or names[label] == name for label, name in seen):
-                    return outcome, expected
-                fallback = fallback or (outcome if expected else None)
-        return fallback, fallback is not None
+                misread = misread or (outcome if expected else None)
+        return misread, misread is not None
 
     def _outcomes(self) -> Iterator[tuple[Outcome, list[int], bool]]:
         """What the last action may have done, with the variables that it read. Then what else may have happened."""
         rules, state = self._model.rules, self._state
 
+        def vagueness(outcome: Outcome) -> tuple[bool, bool]:
+            """A move needs more evidence than staying does, and a fault needs least."""
+            return bool(outcome.fault), self._place(outcome.state) == self._place(state)
+
         def of(action: Any, expected: bool) -> Iterator[tuple[Outcome, list[int], bool]]:
             rules.cells.reads = {}
             outcomes, read = rules.outcomes(state, action), list(rules.cells.reads)
-            return ((each, read, expected) for each in sorted(outcomes, key=lambda each: bool(each.fault)))
+            return ((outcome, read, expected) for outcome in sorted(outcomes, key=vagueness))
 
         yield from of(self._action, True)
         if rules.shows(state):  # Otherwise a frame could not tell these apart.
             yield Outcome(1.0, state), [], False
             for action in rules.actions(state):
                 yield from of(action, False)
+
+    def _place(self, state: Hashable) -> int | None:
+        """The walker's variable."""
+        cell = self._model.rules.position(state)
+        return None if cell is None else cell[0] * self._model.scene.task.shape[1] + cell[1]
 
     def _reread(self, scene: Scene, labels: Ints) -> None:
         """Take this frame for the picture that the rules read. Readings of cells that have not changed are kept."""

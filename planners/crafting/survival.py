@@ -22,7 +22,7 @@ from pitwi.planners.crafting.planner import Play, Stuck
 from pitwi.planners.crafting.rules import GROUND, LAVA, MAX_HELD, MOVES, RECIPES, WATER, Cell
 from pitwi.planners.crafting.situation import Actions, Situation, around, shifted
 from pitwi.play.atlas import Atlas, Pose
-from pitwi.play.progress import Decision
+from pitwi.play.protocols import Decision
 
 
 class Survivor:

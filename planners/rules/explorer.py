@@ -13,7 +13,7 @@ from pitwi.arrays import UNKNOWN, Floats
 from pitwi.errors import PitwiError
 from pitwi.planners.rules.search import MAX_STATES
 from pitwi.play.atlas import BLOCKED, Atlas, Pose
-from pitwi.play.progress import Decision
+from pitwi.play.protocols import Decision
 from pitwi.rules import Cell, Cells, Rules, State
 
 WINDOW = 5  # cells a side: about what comes into view with an unseen cell

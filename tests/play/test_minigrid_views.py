@@ -25,7 +25,7 @@ def test_the_kind_of_frame_and_the_tile_size_are_told_from_the_picture(pixels, w
     arena = Arena(
         env="MiniGrid-LavaGapS7-v0" if pixels == 13 else "MiniGrid-DoorKey-6x6-v0", pixels=pixels, whole=whole
     )
-    play, row, _ = play_episode(Agent("minigrid"), arena.game(100, pixels), None)
+    row = play_episode(Agent("minigrid"), arena.game(100, pixels), None).row
     assert row["success"] and (row["risk"] is not None or not whole)
 
 

@@ -7,8 +7,9 @@ DOORKEY = "MiniGrid-DoorKey-6x6-v0"
 
 
 def test_play_records_a_film_and_keeps_other_files(tmp_path, capsys):
+    film = tmp_path / "film.gif"
     for _ in range(2):
-        assert pitwi("play", DOORKEY, "--record", film := tmp_path / "film.gif", "--json") == 0
+        assert pitwi("play", DOORKEY, "--record", film, "--json") == 0
     answer = json.loads(capsys.readouterr().out.splitlines()[-1])
     with Image.open(film) as image:
         assert answer["success"] and image.n_frames == answer["steps"] + 1

@@ -1,11 +1,25 @@
-"""What an episode reports at each step, whichever way its frames show the world."""
+"""What an episode asks of a domain, and what it reports at each step, whichever way its frames show the world."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from pitwi.arrays import Ints, Pixels
-from pitwi.rules import Cell
-from pitwi.task import Legend
+from pitwi.protocols import Strategy
+from pitwi.rules import Cell, Cells, Rules
+from pitwi.task import Legend, Scene, Task
+from pitwi.verifier import ClaimPlanner
+
+
+class Playable(Protocol):
+    """The methods of `Domain` that an episode calls."""
+
+    def watch(self, pixels: Pixels, hints: Any) -> Any: ...
+
+    def frame(self, pictures: Sequence[Pixels], hints: Any) -> Scene: ...
+
+    def rules(self, cells: Cells) -> Rules[Any]: ...
+
+    def planner(self, task: Task, strategy: Strategy) -> ClaimPlanner: ...
 
 
 class Decision(NamedTuple):
