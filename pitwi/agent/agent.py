@@ -93,7 +93,9 @@ class Agent:
         self._controller_spec = make_controller_spec(given, method)
         self.features = choose_appearance(given, method)
         self.operator = make_reveal_operator(given, self.model)
-        if self.domain.legend.asks and isinstance(self.operator.reader, LegendReader) and not method.transcriber:
+        if self.domain.legend.asks and method.transcriber:
+            raise PitwiError(f"{given.method} transcribes a grid, and {self.domain.name} has none: try no_inference")
+        if self.domain.legend.asks and isinstance(self.operator.reader, LegendReader):
             raise PitwiError(f"{self.domain.name} asks questions about a picture, so it needs --model, or reader=vlm")
         self.evidence = Evidence(self.domain.legend, self.features, self.operator.traits.exact)
         self.reliability = self.evidence.reliability
