@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from pitwi.arrays import UNKNOWN
 from pitwi.errors import PitwiError
-from pitwi.experiments.run.replays import Moment
+from pitwi.experiments.run.replays import Moment, Recording
 from pitwi.storage import is_free, write_atomically
 from pitwi.task import Legend
 
@@ -20,7 +20,7 @@ UNSEEN, ROUTE = (38, 34, 52), (255, 214, 10)
 
 
 class Film:
-    """Collects moments in bounded memory."""
+    """The file of `--record`. Its name is checked before the episode is played."""
 
     def __init__(self, path: Path) -> None:
         if path.suffix.lower() != ".gif" or path.is_dir():
@@ -28,26 +28,20 @@ class Film:
         if not is_free(path) and not _is_film(path):
             raise PitwiError(f"--record would overwrite {path}, which is not marked as a recording: give another name")
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._path, self._steps, self._interval = path, 0, 1
-        self._moments: dict[int, Moment] = {}
+        self._path, self._recording = path, Recording(MAX_FRAMES)
 
     def add(self, moment: Moment) -> None:
-        if self._steps % self._interval == 0 or moment.action is None:
-            frame = np.asarray(_fitted(Image.fromarray(moment.frame)))
-            self._moments[self._steps] = moment._replace(frame=frame, labels=moment.labels.copy())
-        if len(self._moments) > MAX_FRAMES and moment.action:
-            self._interval *= 2
-            self._moments = {step: kept for step, kept in self._moments.items() if step % self._interval == 0}
-        self._steps += 1
+        self._recording.add(moment._replace(frame=np.asarray(_fitted(Image.fromarray(moment.frame)))))
 
     def save(self, legend: Legend) -> None:
-        corners = np.array([[m.origin, np.add(m.origin, m.labels.shape)] for m in self._moments.values()])
+        moments = self._recording.moments()
+        corners = np.array([[m.origin, np.add(m.origin, m.labels.shape)] for m in moments.values()])
         origin, shape = corners.min((0, 1)), np.ptp(corners, axis=(0, 1))
         cell = max(SIDE // int(shape.max()), 1)
         examples = [Image.fromarray(label.examples[0]) for label in legend.labels]
         sprites = np.array([each.resize((cell, cell), Image.Resampling.BOX) for each in examples])
         sprites = np.concatenate([sprites, np.full_like(sprites[:1], UNSEEN)])
-        pages = [_page(step, moment, origin, shape, sprites) for step, moment in self._moments.items()]
+        pages = [_page(step, moment, origin, shape, sprites) for step, moment in moments.items()]
         file, times = io.BytesIO(), [STEP_MS] * (len(pages) - 1) + [END_MS]
         pages[0].save(file, "GIF", save_all=True, append_images=pages[1:], duration=times, loop=0, comment=MARK)
         write_atomically(self._path, file.getvalue())

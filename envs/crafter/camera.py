@@ -7,6 +7,7 @@ that was read before, within the night's noise, takes its label. Any other is re
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Floats, Ints, Pixels
+from pitwi.beliefs import Unreadable
 from pitwi.envs.crafter.legends import INVENTORY_ROWS, cell_legend, count_legend, scaled, slots
 from pitwi.envs.crafter.light import DAYLIGHT, LUMA, Light, vignette
 from pitwi.envs.crafter.sprites import FACINGS, texture
@@ -24,7 +25,7 @@ SLEEP_TINT = 8  # A sleeper's view is grey, with this much more blue.
 SPRITE_ERROR = 2.5  # grey levels by which two restored copies of a sprite may differ, apart from noise
 MAX_MISFIT = 2.0  # mean squared deviations, beyond which a cell is not the sprite that it is compared with
 MIN_LEAD = 16.0  # summed squared deviations by which a label must fit better than any other: four sigma
-MAX_REVEALED_NOISE = 6.0  # grey levels of noise in a restored cell, beyond which no reader is asked
+MAX_REVEALED_NOISE = 8.0  # grey levels in a restored cell. At midnight that admits only those next to the player.
 _TONES = np.stack([LUMA, (1, 0, 0) - LUMA, (0, 0, 1) - LUMA], 1).astype(np.float32)
 _SIDE = VIEW[0] + INVENTORY_ROWS
 
@@ -59,7 +60,7 @@ class CrafterCamera:
 
     def read(self, pixels: Pixels, senses: Senses) -> Ints:
         if not has_inventory(pixels):
-            raise PitwiError("this frame fits nothing known: it has no inventory, as Crafter's frames do")
+            raise Unreadable("it has no inventory, as Crafter's frames do")
         view, strip = _split(pixels)
         cells, body, clock = _cells(view), self.body, (self.body.clock + 1) % DAY
         own = cells[self.anchor].astype(int)
@@ -91,7 +92,7 @@ class CrafterCamera:
             expected = int(times[np.abs((times - expected + DAY // 2) % DAY - DAY // 2).argmin()])
             errors = table[:, expected]
         if errors.min() > MAX_PLAYER_ERROR**2:
-            raise PitwiError("this frame fits nothing known: the player is not in its middle, as Crafter draws it")
+            raise Unreadable("the player is not in its middle, as Crafter draws it")
         return list(FACINGS)[errors.argmin()], expected
 
     def _read_cells(self, cells: Pixels, daylight: Floats, senses: Senses) -> Ints:

@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image
 
 from pitwi.arrays import UNKNOWN, Bools, Ints, Pixels
+from pitwi.beliefs import Unreadable
 from pitwi.envs.minigrid.exploring import ExploringRules
 from pitwi.envs.minigrid.rules import AGENTS
 from pitwi.envs.minigrid.sprites import HIGHLIGHT, TILE, minigrid_legend
-from pitwi.errors import PitwiError
 from pitwi.planners.rules.explorer import Explorer
 from pitwi.play.atlas import BLOCKED
 from pitwi.play.following import Following
@@ -62,7 +62,7 @@ class ViewCamera:
         tiles = _tiles(pixels, self._tile)
         middles = tiles[:, :, self._tile // 2, self._tile // 2].astype(int)
         if (own := middles[self.anchor])[0] < own[1:].max() + 100:
-            raise PitwiError("this frame fits nothing known: the agent's red triangle is not at the bottom of it")
+            raise Unreadable("the agent's red triangle is not at the bottom of it")
         highlighted = own.min() >= LIT
         shown = middles.min(-1) >= LIT * highlighted
         shown[self.anchor] = False  # The agent covers its cell, and shows there what it carries.

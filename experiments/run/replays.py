@@ -81,7 +81,8 @@ class Moment(NamedTuple):
 class Recording:
     """The moments of a played episode, in bounded memory: its end whole, and the rest at even intervals."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int = MAX_MOMENTS) -> None:
+        self._most = most
         self._spread: dict[int, Moment] = {}
         self._last: deque[tuple[int, Moment]] = deque(maxlen=LAST_MOMENTS)
         self._steps, self._interval = 0, 1
@@ -93,16 +94,20 @@ class Recording:
         self._last.append((self._steps, moment))
         if self._steps % self._interval == 0:
             self._spread[self._steps] = moment
-        if len(self._spread) > MAX_MOMENTS:
+        if len(self._spread) > self._most:
             self._interval *= 2
             self._spread = {step: kept for step, kept in self._spread.items() if step % self._interval == 0}
         self._steps += 1
+
+    def moments(self) -> dict[int, Moment]:
+        """Those that were kept, in order, by their step."""
+        return dict(sorted((self._spread | dict(self._last)).items()))
 
     def write(self, folder: Path, episode: int, legend: Legend) -> None:
         """Keep the replay. Each moment has the cells of the map that changed since the last, in fixed coordinates."""
         moments: list[dict[str, Any]] = []
         before: dict[Cell, int] = {}
-        for step, moment in sorted((self._spread | dict(self._last)).items()):
+        for step, moment in self.moments().items():
             known = moment.labels != UNKNOWN
             cells = map(tuple, (np.argwhere(known) + moment.origin).tolist())
             now = dict(zip(cells, moment.labels[known].tolist(), strict=True))

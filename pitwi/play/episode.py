@@ -4,7 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from pitwi.arrays import Pixels
+from pitwi.beliefs import Unreadable
 from pitwi.errors import PitwiError
 from pitwi.perception.pictures import Picture, load_picture
 from pitwi.play.chances import StepLimit
@@ -76,6 +79,8 @@ class Play(Costed):
         try:
             player = self._player or self._choose_player(pixels)
             action, self.status, self.reason, self.chance = player.act(pixels)
+        except Unreadable as error:
+            raise PitwiError(f"this frame fits nothing known: {error}") from None
         finally:
             self.costs = Costs._make(map(Cost.plus, self.costs, self._senses.operator.model.meter.take()))
         self._player, self._size, self._over = player, pixels.shape, action is None
@@ -107,4 +112,4 @@ class Play(Costed):
         """Cells stay where they are, unless the domain redraws its pictures, as it does to straighten them."""
         if scene.image is first:
             return lambda pixels: replace(scene, image=pixels)
-        return lambda pixels: scene if pixels is first else self._domain.frame([pixels], self._hints)
+        return lambda pixels: scene if np.array_equal(pixels, first) else self._domain.frame([pixels], self._hints)

@@ -37,7 +37,7 @@ class Camera(Protocol):
         """For each label of a thing that stands on the ground, the steps for which a sighting counts."""
 
     def read(self, pixels: Pixels, senses: Senses) -> Ints:
-        """(rows, columns): the view's labels, and `UNKNOWN` where it hides a cell. May raise `PitwiError`."""
+        """(rows, columns): the view's labels, and `UNKNOWN` where it hides a cell. May raise `Unreadable`."""
 
 
 class Pilot(Protocol):

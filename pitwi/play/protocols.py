@@ -48,7 +48,7 @@ class Sketch(NamedTuple):
 
 class Player(Protocol):
     def act(self, pixels: Pixels) -> Decision:
-        """Answer the next frame. If it fits nothing known, raise `PitwiError` and go on as if it had not come."""
+        """Answer the next frame. If it fits nothing known, raise `Unreadable` and go on as if it had not come."""
 
     def sketch(self) -> Sketch:
         """The map and the plan after the last frame."""

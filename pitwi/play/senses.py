@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Floats, Ints, Pixels
-from pitwi.beliefs import Beliefs, NeedLooks
-from pitwi.errors import PitwiError
+from pitwi.beliefs import Beliefs, NeedLooks, Unreadable
 from pitwi.looking import Looking
 from pitwi.loop import TRIES
 from pitwi.perception.evidence import Evidence
@@ -62,7 +61,7 @@ class Senses:
             for key, label in zip(batch, labels.tolist(), strict=True):
                 (self._unreadable if label == UNKNOWN else known)[key] = label
             if (labels == UNKNOWN).sum() > MAX_UNREADABLE:
-                raise PitwiError("this frame fits nothing known: no label fits most of its cells")
+                raise Unreadable("no label fits most of its cells")
         labels = np.array([known.get(key, UNKNOWN) for key in keys], int)
         for sprites in (known, self._unreadable):
             while len(sprites) > MAX_SPRITES:

@@ -1,6 +1,7 @@
 """Episodes whose frames show the whole world: the rules carry the model forward, and frames only confirm it."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 
 from pitwi.arrays import UNKNOWN, Ints, Pixels
 from pitwi.beliefs import Beliefs, Unreadable
-from pitwi.errors import PitwiError
 from pitwi.perception.appearance.lookalikes import find_lookalikes
 from pitwi.play.chances import DecisionProcess, Policy, StepLimit
 from pitwi.play.protocols import Decision, Playable, Sketch
@@ -104,13 +104,14 @@ class WholeView:
 
     def _begin(self, scene: Scene) -> None:
         task, senses = scene.task, self._senses
-        crops = [scene.crop(variable) for variable in range(len(task))]
+        variables = [variable for variable in range(len(task)) if variable not in task.given]
+        crops = [scene.crop(variable) for variable in variables]
         keys, known = [fingerprint(crop) for crop in crops], senses.sprites(task.legend)
-        new = len(set(keys) - known.keys())
-        if not task.legend.asks and new <= max(FEW_SPRITES, len(task) / CELLS_A_SPRITE):
-            labels = senses.name(task.legend, crops, keys)
-        else:
-            labels = np.array([known.get(key, UNKNOWN) for key in keys])
+        if not task.legend.asks and len(set(keys) - known.keys()) <= max(FEW_SPRITES, len(crops) / CELLS_A_SPRITE):
+            with suppress(Unreadable):  # The plan may not need those cells.
+                senses.name(task.legend, crops, keys)
+        labels = np.full(len(task), UNKNOWN)
+        labels[variables] = [known.get(key, UNKNOWN) for key in keys]
         self._reread(scene, labels)
         self._first = self._model
 
@@ -147,7 +148,7 @@ class WholeView:
         """The variables whose pixels differ from the last frame's by more than noise."""
         before, boxes = self._scene, scene.task.boxes
         if scene.image.shape != before.image.shape or scene.task.shape != before.task.shape:
-            raise PitwiError("this frame fits nothing known: its map has another size than the episode's")
+            raise Unreadable("its map has another size than the episode's")
         differs = scene.image != before.image
         rows, columns = (np.append(0, line.cumsum()) for line in (differs.any((1, 2)), differs.any(0).any(1)))
         near = (rows[boxes[:, 3]] > rows[boxes[:, 1]]) & (columns[boxes[:, 2]] > columns[boxes[:, 0]])
@@ -208,7 +209,7 @@ class WholeView:
         """Take this frame for the picture that the rules read. Readings of cells that have not changed are kept."""
         senses, task = self._senses, scene.task
         known = np.flatnonzero(labels != UNKNOWN)
-        lazy = len(known) < len(task)
+        lazy = len({*known.tolist(), *task.given}) < len(task)
         world = senses.evidence.begin(scene) if lazy else WorldModel(task)
         world.settle(dict(zip(known.tolist(), labels[known].tolist(), strict=True)) | dict(task.given))
         if self._first is not None:
@@ -228,10 +229,7 @@ class WholeView:
         senses, rules = self._senses, model.rules
         planner = None if rules.stochastic else self._domain.planner(model.scene.task, senses.strategy)
         planning = _Planning(rules, locate, planner, self._plan, self._first is None)
-        try:
-            finding = senses.looking(model.scene, model.world, model.predictor).verify(planning)
-        except Unreadable as error:
-            raise PitwiError(f"this frame fits nothing known: {error}") from None
+        finding = senses.looking(model.scene, model.world, model.predictor).verify(planning)
         self._state, self._risk, self._reason = planning.state, finding.risk or 0.0, finding.reason
         self._plan = list(planning.proposal.steps() or ())
         if planning.process:

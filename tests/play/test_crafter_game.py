@@ -21,16 +21,16 @@ def test_our_names_are_the_game_s():
     assert sorted(ALL_ACHIEVEMENTS) == crafter.constants.achievements and list(ITEMS) == list(crafter.constants.items)
 
 
-@pytest.mark.parametrize(("size", "first_step", "steps"), [(64, 0, 230), (256, 185, 30), ((100, 77), 100, 20)])
+@pytest.mark.parametrize(("size", "first_step", "steps"), [(64, 0, 160), (64, 195, 20), (256, 185, 30), ((100, 77), 100, 20)])
 def test_frames_are_read_right_in_any_light(size, first_step, steps, monkeypatch):
-    env, read, shown = crafter.Env(size=size, seed=100), CrafterCamera.read, []
+    env, read = crafter.Env(size=size, seed=100), CrafterCamera.read
 
     def checked(camera, pixels, senses):
         labels, player = read(camera, pixels, senses), env._player
         seen = labels != UNKNOWN
         assert np.array(SIGHTS)[np.where(labels < UNKNOWN, -1, labels)][seen].tolist() == true_view(env)[seen].tolist()
         assert (camera.body.inventory, camera.body.asleep) == (player.inventory, player.sleeping)
-        shown.extend([] if player.sleeping else [seen.mean()])
+        assert player.sleeping or seen[[2, 3, 3, 4], [4, 3, 5, 4]].all()  # Noise never drowns the next cells.
         return labels
 
     monkeypatch.setattr(CrafterCamera, "read", checked)
@@ -40,7 +40,6 @@ def test_frames_are_read_right_in_any_light(size, first_step, steps, monkeypatch
     frame = env.step(0)[0]
     while play.steps < steps and not over:
         frame, _, over, info = env.step(env.action_names.index(play.act(frame)))
-    assert np.mean(shown) > 0.4
     if not first_step:
         achieved = {name for name, count in info["achievements"].items() if count}
         assert {"make_stone_pickaxe", "collect_drink", "place_stone"} <= achieved

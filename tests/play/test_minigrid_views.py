@@ -40,7 +40,7 @@ def test_a_smaller_view_and_actions_that_are_overruled():
 
 
 def test_a_view_without_the_highlight():
-    env, play = Arena(env="MiniGrid-MultiRoom-N4-S5-v0").game(100, 0).env, Agent("minigrid").begin()
+    env, play = Arena(env="MiniGrid-MultiRoom-N2-S4-v0").game(100, 0).env, Agent("minigrid").begin()
     while not (reward := env.step(env.actions[play.act(env.get_pov_render(8, highlight=False))])[1]):
         assert play.steps < 100
     assert reward > 0

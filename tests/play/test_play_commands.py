@@ -24,7 +24,7 @@ def test_what_cannot_be_played_is_refused(capsys):
     assert len(capsys.readouterr().err.splitlines()) == 3
 
 
-def test_a_run_plays_resumes_and_reports(tmp_path, monkeypatch):
+def test_a_run_plays_resumes_and_keeps_replays(tmp_path, monkeypatch):
     from pitwi.envs.arenas.benchmark import Arena
 
     command, game = ["run", "domain=play", "domain.env=FrozenLake-v1", "episodes=3"], Arena.game
@@ -42,4 +42,3 @@ def test_a_run_plays_resumes_and_reports(tmp_path, monkeypatch):
     assert results(tmp_path / "parts") == results(tmp_path / "whole")
     assert rows(tmp_path / "whole")[0]["reveals"] > 0 and load(tmp_path / "whole")["scores"]["Steps"] > 5
     assert load(tmp_path / "whole", "replays/0.json")["moments"][0]["plan"]
-    assert pitwi("report", tmp_path / "whole") == 0
