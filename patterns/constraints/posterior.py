@@ -12,7 +12,7 @@ from pitwi.protocols import Claim, ClaimRisk, Predictor
 from pitwi.world import WorldModel
 
 WIDTH = 1500  # states in the beam: enough for all that are one or two wrong answers from the likeliest
-MAX_CELLS = 600_000  # Larger problems get a narrower beam, of about this many states times facts.
+MAX_CELLS = 300_000  # Larger problems get a narrower beam, of about this many states times facts.
 ROUGH = 0.05  # Until one state is this likely, the narrowest beam will do to choose questions by.
 STALE = 1 / 3  # The states are sampled anew when answers have left less than this share of their weight.
 MIN_GUIDE = 0.02  # The search takes no answer for surer than this, since errors come in clusters.

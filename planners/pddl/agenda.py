@@ -7,7 +7,7 @@ from pitwi.planners.pddl.downward import Outcome, PlannerSettings, find_plan
 from pitwi.planners.pddl.grounding import Grounding
 from pitwi.planners.pddl.model import Fact, Formula, Junction, Literal, Problem, updated
 
-PATIENCE = 1  # second of CPU for a search of the whole goal. Most that end at all take a tenth of it.
+PATIENCE = 0.5  # seconds of CPU for a search of the whole goal. Most that end at all take a fraction of it.
 
 
 def find_plan_in_stages(problem: Problem, settings: PlannerSettings) -> Outcome:

@@ -51,7 +51,7 @@ class Outcome(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def find_plan(domain: str, problem: str, settings: PlannerSettings, patience: int | None = None) -> Outcome:
+def find_plan(domain: str, problem: str, settings: PlannerSettings, patience: float | None = None) -> Outcome:
     """Plan for the texts of a domain and a problem.
 
     Args:
