@@ -13,7 +13,7 @@ PATIENCE = 0.5  # seconds of CPU for a search of the whole goal. Most that end a
 def find_plan_in_stages(problem: Problem, settings: PlannerSettings) -> Outcome:
     """Search for the whole goal briefly, then stage by stage and, if a stage fails, for the whole goal at length."""
     source, whole = problem.domain.source, problem.as_pddl()
-    if not (outcome := find_plan(source, whole, settings, PATIENCE)).gave_up:
+    if not (outcome := find_plan(source, whole, settings, PATIENCE)).impatient:
         return outcome
     facts = problem.facts
     plan: list[str] = []

@@ -23,9 +23,10 @@ SEARCHES = {
         "lazy_greedy([ff()],preferred=[ff()],max_time={seconds})",
     ),
     # Pattern databases refuse conditional effects and the axioms that disjunctive or quantified conditions become.
-    "optimal": ("astar(cpdbs(systematic(2)))", "astar(blind())"),
+    "optimal": ("astar(cpdbs(systematic(2)),max_time={seconds})", "astar(blind(),max_time={seconds})"),
 }
 """The searches of each engine. The next is tried if one does not support the problem."""
+PORTFOLIO = (("satisficing", 0.3), ("optimal", 10), ("satisficing", None))  # seconds of CPU for each search
 UNSOLVABLE, INCOMPLETE, OUT_OF_MEMORY, OUT_OF_TIME, UNSUPPORTED = (
     (10, 11),
     12,
@@ -48,6 +49,8 @@ class Outcome(NamedTuple):
     plan: tuple[str, ...] | None
     gave_up: str = ""
     """Why the search ended without an answer. If it is empty and there is no plan, then none exists."""
+    impatient: bool = False
+    """It gave up before the time limit, as it was told to."""
 
 
 @lru_cache(maxsize=256)
@@ -55,7 +58,7 @@ def find_plan(domain: str, problem: str, settings: PlannerSettings, patience: fl
     """Plan for the texts of a domain and a problem.
 
     Args:
-        patience: the seconds of CPU after which a satisficing search gives up, if that is before the time limit.
+        patience: the seconds of CPU after which the search gives up, if that is before the time limit.
     """
     deadline = time.monotonic() + settings.time_limit
     with TemporaryDirectory(prefix="pitwi-") as name:
@@ -80,13 +83,22 @@ def find_plan(domain: str, problem: str, settings: PlannerSettings, patience: fl
             lines = (folder / "sas_plan").read_text().splitlines()
             return Outcome(tuple(line.replace(" )", ")") for line in lines if line.startswith("(")))
     if patience and done.returncode in (INCOMPLETE, OUT_OF_TIME):
-        return Outcome(None, "the planner ran out of patience")
+        return Outcome(None, "the planner gave up early", impatient=True)
     if done.returncode in (*UNSOLVABLE, INCOMPLETE):  # Without a limit, our searches end only when all is searched.
         return Outcome(None)
     if done.returncode in OUT_OF_MEMORY:
         return Outcome(None, "the planner ran out of memory")
     last_words = " ".join((done.stderr or done.stdout).decode(errors="replace").split())[-300:]
     raise PitwiError(f"Fast Downward failed with status {done.returncode}: {last_words}")
+
+
+def find_any_plan(domain: str, problem: str, settings: PlannerSettings) -> Outcome:
+    """Search greedily for a moment, then by A*, which a puzzle's dead ends do not trap, and then greedily at length."""
+    for engine, patience in PORTFOLIO:
+        outcome = find_plan(domain, problem, settings.model_copy(update={"engine": engine}), patience)
+        if not outcome.impatient:
+            break
+    return outcome
 
 
 def _executable() -> str:

@@ -9,7 +9,7 @@ from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.beliefs import Beliefs, NeedLooks
 from pitwi.errors import PitwiError
 from pitwi.planners.pddl.agenda import find_plan_in_stages
-from pitwi.planners.pddl.downward import Outcome, PlannerSettings, find_plan
+from pitwi.planners.pddl.downward import Outcome, PlannerSettings, find_any_plan, find_plan
 from pitwi.planners.pddl.model import Fact, Problem, facts_in, updated
 from pitwi.planners.pddl.rules import Changes, PddlRules, PddlTask
 from pitwi.protocols import Claim, ClaimRisk
@@ -80,7 +80,8 @@ class PddlPlanner:
         return self._solve(replace(problem, name="seen", facts=facts, goal=goal))
 
     def _solve(self, problem: Problem) -> Outcome:
-        return find_plan(problem.domain.source, problem.as_pddl(), self._settings)
+        search = find_plan if self._cheapest else find_any_plan
+        return search(problem.domain.source, problem.as_pddl(), self._settings)
 
     def _works(self, plan: Iterable[str], state: Changes) -> bool:
         """Replay a plan, which leaves what it read in `consulted`."""
