@@ -17,6 +17,7 @@ LONG_SHOT = 0.9  # Where a round has room for several looks, the proof gets its 
 MAX_KINDS = 24  # A picture with at most this many groups of look-alikes is read whole, which misses no second object.
 MIN_REPEATS = 4  # That is, if its groups have this many members on average.
 MIN_RELIEF = 0.02  # nats that a look must tell, for each unit of risk that no second look can remove
+NO_PLAN_ODDS = 25  # Most problems that are posed have a plan, so "no plan" is looked into this much more closely.
 CHALLENGES = 3  # looks at an overruled crop, which give a reader the chance to contradict itself
 MAX_DOUBTFUL = 20  # variables that an uncertain result names
 
@@ -131,6 +132,7 @@ class Verifier:
     def _verify(self, beliefs: Beliefs, proposal: Proposal) -> Finding:
         world, claim, proof = beliefs.world, proposal.claim, proposal.proof
         budget = max(self._strategy.budget - sum(beliefs.risks.values()), self._strategy.budget / 2)
+        budget /= NO_PLAN_ODDS if proposal.plan is None else 1
         joint = bool(self._strategy.risk) and proposal.imputable
         while True:
             examined = beliefs.predictor.examine(world, claim) if joint else None

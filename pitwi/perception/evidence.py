@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Floats, Ints
+from pitwi.arrays import UNKNOWN, Bools, Floats, Ints
 from pitwi.errors import PitwiError
 from pitwi.perception.appearance.classifier import AppearanceClassifier
 from pitwi.perception.appearance.features import FeatureKind, scene_features
@@ -22,6 +22,7 @@ CELLS_A_SPRITE = 32  # and one more for so many cells, which allows for scaling 
 MAX_DISTINCT = 0.75  # Nor are its kinds more than this share of its cells, unless it is tiny.
 SAMPLED, UNMATCHED = 24, 2  # Or else, of so many of its cells, all but these fit the legend's examples.
 SETTLED = 0.05  # An unread cell teaches appearance once patterns leave no more than this share of its prior doubt.
+EXPLAINED = 0.4  # Patterns label cells and check the reader only where they settle this share of a picture.
 MAX_SAMPLES = 1024  # cells of one picture that appearance learns from
 
 
@@ -70,6 +71,8 @@ class Evidence:
             return
         flat = np.broadcast_to(world.base_rates, world.evidence.shape)  # enough where no reading is in doubt
         expected = predictor.expectations(world) if world.error_rate else flat
+        if world.photos:
+            expected = _vetted(world, expected)
         self.reliability.note_episode(world, expected)
         if learn and self._kind and self._features is not None:
             cells, labels = _settled_cells(world, expected)
@@ -130,17 +133,30 @@ def _matcher(legend: Legend) -> Matcher:
     return Matcher(legend, LegendReader())
 
 
+def _named(expected: Floats) -> Bools:
+    """(variables,): where patterns remove nearly all the doubt that the commonness of a label leaves."""
+    return 1 - expected.max(1) < SETTLED * (1 - expected.mean(0)[expected.argmax(1)])
+
+
+def _vetted(world: WorldModel, expected: Floats) -> Floats:
+    """What patterns expect if they explain much of the picture, and otherwise the base rates.
+
+    A tile that fits a few slots by chance would label their odd cells wrongly. The classifier would learn to overlook
+    such cells, more slots would seem to fit, and in the end the reader would be blamed for every hole.
+    """
+    return expected if _named(expected).mean() >= EXPLAINED else np.broadcast_to(world.base_rates, expected.shape)
+
+
 def _settled_cells(world: WorldModel, expected: Floats) -> tuple[Ints, Ints]:
     """The cells that readings or patterns have settled, one of each group, and their labels.
 
-    A cell's own appearance has no say in its label, or the classifier would learn to agree with itself.
+    A cell's own appearance has no say in its label, or the classifier would learn to agree with itself. Nor have the
+    base rates, which come from the classifier too.
     """
-    modelled = (world.read == UNKNOWN) | (expected[np.arange(len(expected)), world.read] > 0)
-    expected = np.where(modelled[:, None], expected, world.base_rates)  # Tiles have no opinion on a start or a goal.
-    chances = expected * np.exp(world.evidence - world.evidence.max(1, keepdims=True))
-    labels = chances.argmax(1)
-    doubt = 1 - chances.max(1) / chances.sum(1)
-    settled = (world.revealed != UNKNOWN) | (doubt < SETTLED * (1 - expected.mean(0)[labels]))
-    cells = np.flatnonzero(settled)
+    read = world.read != UNKNOWN
+    # Tiles have no opinion on a label that only covers a cell, such as the start's.
+    named = _named(expected) & (~read | (expected[np.arange(len(expected)), world.read] > 0))
+    labels = np.where(named, (np.log(expected + 1e-300) + world.evidence).argmax(1), world.read)
+    cells = np.flatnonzero(read | named)
     cells = cells[np.unique(world.groups[cells], return_index=True)[1]]
     return cells, labels[cells]
