@@ -12,6 +12,7 @@ from pitwi.world import WorldModel
 CELLS_PER_LOOK = 1024  # On larger maps each round of planning is followed by several looks, so time stays linear.
 OBJECT_SHARE = 0.1  # of the accepted risk, for each object that is searched for: the rest is left for the plan
 FAINT = 0.05  # Below this share of an even chance, a predictor only says that it does not expect the object at all.
+ABSENT = 0.01  # the prior that a picture lacks an object that the rules ask for, against its being misread
 MAX_LOG_ODDS = 200.0  # keeps sums of odds finite
 
 
@@ -115,7 +116,7 @@ class Beliefs:
         if len(again := self.distinct(sightings[(doubts > limit) & self.informative(sightings)])):
             raise NeedLooks(again)
         if not (sure := doubts <= limit).any():
-            self._search(wanted, near, limit * (odds.max() if len(odds) else len(self.task)))
+            self._search(wanted, near, limit * (odds.max() if len(odds) else ABSENT * len(self.task)))
             if not len(sightings):
                 return []
             sure = np.arange(len(odds)) == odds.argmax()
