@@ -16,6 +16,7 @@ DETAIL = 0.6  # the share of its own contrast by which a cell may miss a sprite,
 SOME, MOST = 0.3, 0.7  # shares of known cells that a strip needs: beside the map, and beyond a gap
 CUT, CUT_VARIED = 0.25, 0.15  # the share of a cell that shows a cut row, and of that row that must vary
 LINE_SAMPLES = 101
+MIN_BORDERS = 12  # Among fewer, each may be a change of colour by chance.
 MAX_GAP = 3  # strips of unknown sprites across which a map may go on
 MAX_DOORS = 2  # gaps in one side of a wall round the map
 GROUND = 0.62  # A sprite with this share of the inner cells is no wall. In a maze, walls have about half.
@@ -205,7 +206,7 @@ class Survey:
         seen = np.concatenate(between)
         if seen.size:
             return float(seen.mean())
-        return float(by_others and (seen := np.concatenate(every)).size >= len(SIDES) and seen.all())
+        return float(by_others and (seen := np.concatenate(every)).size >= MIN_BORDERS and seen.all())
 
     def _fenced(self, box: Ints, axis: int, end: int) -> bool:
         """Whether the box ends in a wall: a strip of nearly one sprite, neither the ground nor what follows."""

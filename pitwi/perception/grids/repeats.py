@@ -11,7 +11,7 @@ from pitwi.perception.grids.lattice import Lattice, Placement, contrast
 from pitwi.perception.grids.mosaic import Mosaic, nearest, spread
 from pitwi.perception.grids.ranking import MAX_KINDS, UNLIKE, by_repeats, novelty
 from pitwi.perception.grids.rebuild import block_side
-from pitwi.perception.grids.rulers import GridAxis
+from pitwi.perception.grids.rulers import Axis, GridAxis
 from pitwi.perception.grids.search import FLUSH, Search
 
 TIE = 0.2  # Quick scores this near are equal.
@@ -92,6 +92,7 @@ def _survey(search: Search, lattice: Lattice, labels: int, rival: Placement | No
     plain = lattice.square and not rival and choice.size >= MIN_CELLS and len(sprites) <= most and _one_map(choice)
     plain = plain and not _blocky(choice, spread(insides) < FLAT)
     placement = _on_whole_pixels(search, Placement(lattice, extent.widest), len(sprites))
+    plain = plain and all(map(Axis.bounds, search.axes, *placement))
     return Repeats(placement, extent, len(sprites), plain, rival)
 
 

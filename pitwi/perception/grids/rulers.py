@@ -131,6 +131,12 @@ class Axis:
             return 0.0
         return float(profile[near[1:-1]].max(1).min() / (within.max() + 1))
 
+    def bounds(self, ruler: GridAxis, cells: Ints) -> bool:
+        """Whether a span of cells begins and ends at long edges, or at the picture's."""
+        begin, end = ruler.at(cells)
+        misses = np.abs(begin - [0, *self.begins]).min(), np.abs(end - [self.length, *self.ends]).min()
+        return bool(max(misses) <= max(CUT_OFF * ruler.pitch, MIN_PITCH))
+
     def overhang(self, ruler: GridAxis) -> float:
         """How far the two ends of the map are from cell borders, in cells."""
         ends = (np.array([self.content, self._span]) - ruler.origin) / ruler.pitch
