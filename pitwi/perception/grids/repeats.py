@@ -24,6 +24,7 @@ CLEARLY_MORE = 1.5  # times as many sprites, with which a given grid contradicts
 NUDGES = (0, -1, 1, 2)  # pixels: a line on one side of each cell, or between cells, shifts the edges
 PATCHY = 0.4  # the share of cells in flat patches at which the patches may be the true cells
 MIN_MARKS = 4  # Fewer things on a flat ground fit into cells of many sizes.
+LEGIBLE = 7.5  # pixels: in smaller cells, the pieces of a sprite are too plain to tell from whole sprites
 SEAM = 1.3  # how much stronger than any edge within cells the borders between photographs are
 
 
@@ -92,7 +93,7 @@ def _survey(search: Search, lattice: Lattice, labels: int, rival: Placement | No
     plain = lattice.square and not rival and choice.size >= MIN_CELLS and len(sprites) <= most and _one_map(choice)
     plain = plain and not _blocky(choice, spread(insides) < FLAT)
     placement = _on_whole_pixels(search, Placement(lattice, extent.widest), len(sprites))
-    plain = plain and all(map(Axis.bounds, search.axes, *placement))
+    plain = plain and mosaic.pitch >= LEGIBLE and all(map(Axis.bounds, search.axes, *placement))
     return Repeats(placement, extent, len(sprites), plain, rival)
 
 
