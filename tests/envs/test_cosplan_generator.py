@@ -190,7 +190,7 @@ def test_the_smallest_size(task):
 
 @pytest.mark.parametrize("obstacles", [0, 5])
 def test_obstacles_and_size(obstacles):
-    boards = [item.problem.stated[1] for item in items(8, task="maze", obstacles=obstacles, size=6)]
+    boards = [item.problem.stated.start() for item in items(8, task="maze", obstacles=obstacles, size=6)]
     assert {(board.size, len(board.obstacles)) for board in boards} == {(6, obstacles)}
 
 

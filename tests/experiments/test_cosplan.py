@@ -59,7 +59,7 @@ def test_exact_answers_everything(task, more):
 
 def test_exact_has_only_the_picture():
     problem = Generator(GeneratorSettings(task="maze")).item(100, 0).problem
-    assert problem.stated is None and not vars(problem.puzzle)
+    assert problem.stated is None and not any(vars(problem.puzzle).values())
     experiment = CosplanExperiment({"task": "maze", "pictures": 0})
     item = experiment._item(0)
     item.problem.picture[:] = 255

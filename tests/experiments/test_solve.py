@@ -123,7 +123,9 @@ def test_no_input_is_overwritten(pitwi, tmp_path, flags):
 def test_the_drawing_shows_the_plan_and_shades_what_was_not_revealed(pitwi):
     rows = ["S.G", "...", "...", "..."]
     draw(rows, DRAWN).save("short.png")
-    pitwi("solve", "short.png", "map.png", "--domain", "world.yaml", "--draw", "out/plan.png")
+    pitwi(
+        "solve", "short.png", "map.png", "--domain", "world.yaml", "--draw", "out/plan.png", "--set", "appearance=false"
+    )
     before, after = load_picture("short.png").astype(int), load_picture("out/plan-1.png")
     assert after[12, 36].tolist() == [224, 38, 28]
     assert (after[3:6, 27:30] == before[3:6, 27:30]).all()
