@@ -67,8 +67,8 @@ class WholeView:
             return Decision(None, "solved", "", 1 - self._risk)
         chance = 1.0
         if self._policy:
-            if self._done - self._planned_at >= self._policy.steps:
-                self._solve(self._policy.process, None)
+            if 2 * (self._done - self._planned_at) >= self._policy.steps:  # An open horizon must never come near.
+                self._solve(self._policy.process, self._model.rules.step_limit)
             step = self._done - self._planned_at
             if not (chance := self._policy.chance(self._state, step)):
                 return Decision(None, "no_plan", "no actions lead to the goal in the steps that are left", 0.0)

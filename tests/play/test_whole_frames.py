@@ -106,6 +106,13 @@ def test_a_step_limit_is_learned_from_two_cuts_and_given_up_when_it_is_passed():
         assert likeliest() == expected
 
 
+def test_an_episode_without_a_limit_goes_on(monkeypatch):
+    monkeypatch.setattr("pitwi.play.chances.USUAL_LIMITS", {})
+    monkeypatch.setattr("pitwi.play.chances.DecisionProcess.horizon", 20)
+    picture, play = gymnasium_lake(["SFF", "FFF", "FFG"]).render(), Agent(SLIPPERY).begin()
+    assert all(play.act(picture) for _ in range(50))
+
+
 def test_a_slippery_lake_has_no_fixed_plan():
     with pytest.raises(PitwiError, match="begin"):
         Agent(SLIPPERY).solve(gymnasium_lake(ROWS).render())
