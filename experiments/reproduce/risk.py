@@ -84,6 +84,8 @@ def draw_calibration(runs: Mapping[Arm, Sequence[Run]], forms: Sequence[str]) ->
         for axes, linear in ((rows, 1), (pooled, 1e-4)):
             axes.set_xscale("symlog", linthresh=linear)
             axes.set_yscale("symlog", linthresh=linear)
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_formatter("{x:g}")
         rows.set(title="Each row", xlabel="Sum of stated risks", ylabel="Wrong plans")
         pooled.set(title="All plans, by stated risk", xlabel="Stated risk", ylabel="Share wrong, 95% interval")
         canvas.legend(*rows.get_legend_handles_labels(), loc="outside lower center", ncols=3, fontsize=8)
