@@ -29,6 +29,7 @@ SECTIONS = [
     ("`domain=sokoban`", "domain.", "envs.sokoban.benchmark:SokobanBenchmark"),
     ("`domain=scenes`", "domain.", "envs.pddl.benchmark:SceneBenchmark"),
     ("`domain=viplan`", "domain.", "envs.pddl.benchmark:ViPlanBenchmark"),
+    ("`domain=play`", "domain.", "envs.arenas.benchmark:Arena"),
     ("`predictor=mixture`", "predictor.", "patterns.mixture.library:MixtureSettings", "crafter", "cube"),
     ("`predictor=calibrated` on grids and the cube", "predictor.", "patterns.calibrated.library:CalibratedSettings"),
     ("`predictor=calibrated` on Crafter", "predictor.", "patterns.context.library:ContextSettings"),

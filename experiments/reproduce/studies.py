@@ -151,6 +151,29 @@ STUDIES = {
         "The paper describes these ablations and gives no figures.",
         in_paper=True,
     ),
+    "gates": Study(
+        "Section 3.2: gates that pass unknown cells, and gates that need them present and matched",
+        [
+            Arm(
+                domain,
+                "paper",
+                {"predictor": {"gates": gates}} if gates == "matched" else {},
+                {"Gates": gates},
+                most_runs=FEW,
+            )
+            for domain, gates in product((LAKE, CRAFTER), ("open", "matched"))
+        ],
+        [scores],
+        in_paper=True,
+    ),
+    "lookalikes": Study(
+        "Drawn worlds with appearance, beside the baseline that only groups look-alikes",
+        [
+            Arm(domain, method, {"appearance": True}, most_runs=FEW)
+            for domain, method in product(DOMAINS, ("lookalike", *OURS))
+        ],
+        [scores],
+    ),
     "parts": Study(
         "What the predictor and the controller each contribute",
         [
@@ -197,6 +220,10 @@ STUDIES = {
         [
             Arm(domain, method, {"batch": batch} if batch > 1 else {}, {"Batch": batch}, most_runs=FEW)
             for domain, method, batch in product(DOMAINS, OURS, (1, 16))
+        ]
+        + [
+            Arm(domain, "verified", {"batch": 16, "predictor": "none"}, {"Batch": "16, no learning"}, most_runs=FEW)
+            for domain in DOMAINS
         ],
         [scores, calls],
         "Tokens are nominal.",
