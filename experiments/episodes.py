@@ -76,7 +76,7 @@ def _summarised(run: Run) -> Run:
     reader = settings["method"] if transcribes else settings["reader"]["name"]
     figures = scoring.summarise(run.rows(), Cost(**state["legend_cost"]) if state else Cost())
     if "grounded" not in first:  # The episodes were played step by step.
-        figures |= playing.scores(run.rows(), seconds=0)
+        figures |= playing.scores(run.rows())
     return replace(run, summary=about | {"reader": reader, "model": settings["model"]["name"]} | figures)
 
 
