@@ -33,14 +33,23 @@ def test_python_examples_run(checkout, code):
     assert done.returncode == 0, done.stderr
 
 
-def test_the_readmes_commands_print_what_it_shows(checkout):
-    session = "".join(blocks(ROOT / "README.md", "console"))
-    commands = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", session, re.M)
+@pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "docs" / "tutorial.md"], ids=lambda page: page.stem)
+def test_commands_print_what_the_page_shows(checkout, page):
+    commands = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", "".join(blocks(page, "console")), re.M)
     assert commands
     for command, shown in commands:
         command = command.replace("pitwi ", f"'{sys.executable}' -m pitwi.experiments.cli ")
         done = subprocess.run(command, shell=True, cwd=checkout, capture_output=True, text=True)
         assert done.stdout == shown, done.stderr
+
+
+def test_the_tutorials_sweep_ends_in_a_table_for_a_paper(checkout):
+    (script,) = blocks(ROOT / "docs" / "tutorial.md", "sh")
+    script = script.replace("pitwi ", f"'{sys.executable}' -m pitwi.experiments.cli ").replace(
+        "episodes=30", "episodes=2"
+    )
+    subprocess.run(["sh", "-ec", script], cwd=checkout, capture_output=True, check=True)
+    assert "frugal" in (checkout / "runs" / "tutorial" / "comparison.tex").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
