@@ -8,7 +8,7 @@ from PIL import ExifTags, Image
 
 from pitwi.errors import PitwiError
 from pitwi.perception.pictures import FORMATS
-from pitwi.storage import is_free, write_atomically
+from pitwi.support.storage import is_free, write_atomically
 
 MARK = "pitwi solve --draw"
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from pitwi.arrays import UNKNOWN
 from pitwi.errors import PitwiError
 from pitwi.experiments.run.replays import Moment, Recording
-from pitwi.storage import is_free, write_atomically
+from pitwi.support.storage import is_free, write_atomically
 from pitwi.task import Legend
 
 MARK = b"pitwi play --record"  # Only a file with this comment is ever replaced.

@@ -40,7 +40,7 @@ def main(argv: list[str]) -> int:
     from pitwi.envs.domain_file import VERSION
     from pitwi.envs.tilemap.sprites import draw_sheet, find_sprites
     from pitwi.perception.pictures import load_picture
-    from pitwi.storage import write_new
+    from pitwi.support.storage import write_new
 
     sprites = find_sprites(load_picture(flags.image), flags.grid)
     names = [f"sprite_{number + 1}" for number in range(len(sprites.found))]

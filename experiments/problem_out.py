@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pitwi.domain import Domain
 from pitwi.errors import PitwiError
-from pitwi.storage import is_free, write_atomically
+from pitwi.support.storage import is_free, write_atomically
 
 MARK = b"; Written by pitwi --problem-out\n"
 

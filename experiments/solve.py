@@ -68,7 +68,7 @@ def _agent(flags: Namespace, pictures: int) -> Iterator[Agent]:
     from filelock import FileLock, Timeout
 
     from pitwi.protocols import Library
-    from pitwi.storage import is_free
+    from pitwi.support.storage import is_free
 
     flags.library = path = flags.library.resolve()
     if path.exists() and not path.is_file():

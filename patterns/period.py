@@ -8,13 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from pitwi.arrays import UNKNOWN, Floats, Ints
-from pitwi.compiled import hot
 from pitwi.errors import PitwiError
 from pitwi.learning import LibrarySpec
 from pitwi.patterns.shapes import slots
 from pitwi.patterns.tiles import tile_library
 from pitwi.protocols import Library, Predictor
 from pitwi.settings import Settings
+from pitwi.support.compiled import hot
 from pitwi.task import Legend, Task
 from pitwi.world import Reading, WorldModel
 

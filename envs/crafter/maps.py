@@ -13,7 +13,7 @@ from pitwi.errors import PitwiError
 from pitwi.planners.crafting.planner import finish
 from pitwi.planners.crafting.rules import ACHIEVEMENTS, COAL, DIAMOND, IRON, STONE, TREE, Cell, Game
 from pitwi.planners.crafting.terrain import reach, stages, stock
-from pitwi.storage import cache_folder, read_json, write_json
+from pitwi.support.storage import cache_folder, read_json, write_json
 
 RESOURCES = {TREE: 9, STONE: 8, COAL: 3, IRON: 3, DIAMOND: 1}  # appendix C.2
 FORMAT, VERSION = "pitwi-crafter-map", 1  # Raise the version whenever a seed would give another map.

@@ -5,8 +5,8 @@ from pitwi.domain import Hints
 from pitwi.envs.gridworld import GridWorld
 from pitwi.envs.minigrid.rules import MiniGridRules
 from pitwi.envs.minigrid.sprites import minigrid_legend
-from pitwi.extras import require_extra
 from pitwi.play.following import Following
+from pitwi.support.extras import require_extra
 from pitwi.task import Scene
 
 

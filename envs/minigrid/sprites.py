@@ -11,7 +11,7 @@ import numpy as np
 from pitwi.arrays import Pixels
 from pitwi.envs.minigrid.rules import AGENTS, COLOURS
 from pitwi.errors import PitwiError
-from pitwi.storage import cache_folder, write_atomically
+from pitwi.support.storage import cache_folder, write_atomically
 from pitwi.task import Label, Legend
 
 TILE = 32  # pixels: MiniGrid's default

@@ -15,9 +15,9 @@ from pitwi.domain import Instance, instance_seed
 from pitwi.envs.oracle import OracleReader
 from pitwi.envs.pddl.file import load_pddl_domain
 from pitwi.errors import PitwiError
-from pitwi.extras import require_extra
 from pitwi.perception.pictures import load_picture
 from pitwi.settings import Settings
+from pitwi.support.extras import require_extra
 
 if TYPE_CHECKING:
     from pitwi.envs.pddl.scenes import SceneWorld

@@ -7,7 +7,7 @@ from pitwi.domain import Domain
 from pitwi.envs.domain_file import read_yaml
 from pitwi.envs.pddl.keys import SceneFile, TilesFile
 from pitwi.errors import PitwiError
-from pitwi.extras import require_extra
+from pitwi.support.extras import require_extra
 
 
 def load_pddl_domain(path: Path, values: Any = None) -> Domain:

@@ -16,7 +16,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from pitwi.errors import PitwiError
-from pitwi.storage import DRAFT_SUFFIX, read_json, write_atomically, write_json
+from pitwi.support.storage import DRAFT_SUFFIX, read_json, write_atomically, write_json
 
 VERSION = 1
 LATER_VERSIONS = {"checkpoint": 2, "replay": 2}  # of the formats that have changed; earlier versions are still read

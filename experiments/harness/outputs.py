@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pitwi.experiments.harness.folder import read, stamped
 from pitwi.experiments.harness.screen import say
-from pitwi.storage import as_bytes, write_atomically, write_json
+from pitwi.support.storage import as_bytes, write_atomically, write_json
 
 MANIFEST = ".pitwi-outputs.json"  # the digest of each file as pitwi wrote it
 

@@ -24,7 +24,7 @@ from pitwi.experiments.harness.folder import CHECKPOINT, RECORD, SUMMARY, SWEEP,
 from pitwi.experiments.harness.job import carry_out, folder_of
 from pitwi.experiments.harness.screen import announce, progress_bar, say
 from pitwi.experiments.overrides import parent
-from pitwi.storage import is_free, write_atomically, write_json
+from pitwi.support.storage import is_free, write_atomically, write_json
 from pitwi.vlm.costs import Cost
 
 POLL = 0.2  # seconds

@@ -16,7 +16,7 @@ from pitwi.experiments.episodes import reading, run_name
 from pitwi.experiments.harness.folder import LIBRARY, Row, Run, read
 from pitwi.experiments.report.gather import Method
 from pitwi.experiments.run import replays
-from pitwi.storage import as_bytes, read_json
+from pitwi.support.storage import as_bytes, read_json
 
 REPLAY_BYTES = 6_000_000
 MAX_PATTERNS, MAX_LIBRARIES, MAX_CELLS = 24, 30, 144

@@ -20,7 +20,7 @@ from pitwi.experiments.reproduce.studies import STUDIES
 from pitwi.experiments.reproduce.study import Arm, Outcome, Study
 from pitwi.experiments.run.comparison import provenance
 from pitwi.experiments.run.experiment import RunExperiment
-from pitwi.storage import write_json
+from pitwi.support.storage import write_json
 from pitwi.vlm.client import ModelClient
 
 PROTOCOL = "protocol.json"

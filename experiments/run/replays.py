@@ -16,7 +16,7 @@ from pitwi.arrays import UNKNOWN, Ints, Pixels
 from pitwi.domain import Domain, Instance
 from pitwi.experiments.harness.folder import stamped
 from pitwi.rules import Cell
-from pitwi.storage import write_atomically
+from pitwi.support.storage import write_atomically
 from pitwi.task import Legend
 
 FOLDER, LEGEND = "replays", "legend.json"

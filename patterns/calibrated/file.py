@@ -10,11 +10,11 @@ from pydantic import Field, FiniteFloat, NonNegativeFloat, NonNegativeInt
 from pitwi.arrays import Floats
 from pitwi.errors import PitwiError
 from pitwi.geometry import Family
-from pitwi.packing import pack, unpack
 from pitwi.patterns.calibrated.permutations import MAX_GROUPS, PermutationConstraints
 from pitwi.patterns.calibrated.tuples import CERTAIN, EXCEPTIONS, EXCEPTIONS_PRIOR, TupleSet
 from pitwi.patterns.stored import Cells, from_cells, to_cells
 from pitwi.settings import Settings
+from pitwi.support.packing import pack, unpack
 from pitwi.task import Legend
 
 _Share = Annotated[float, Field(ge=0, le=1)]

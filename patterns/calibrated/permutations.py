@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pitwi.arrays import Floats
-from pitwi.compiled import hot
+from pitwi.support.compiled import hot
 
 MAX_GROUPS = 14  # The exact posterior takes 2 ** groups steps.
 MIN_DOUBT = 1e-4

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pitwi.arrays import Bools, Floats, Ints
-from pitwi.compiled import hot
 from pitwi.patterns.constraints.kinds import Ground
+from pitwi.support.compiled import hot
 
 OPEN = -1
 SCALINGS, TINY = 40, 1e-6  # Sinkhorn's steps, and the least odds that it works with

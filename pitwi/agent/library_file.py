@@ -8,7 +8,7 @@ from pitwi.domain import Domain
 from pitwi.errors import PitwiError
 from pitwi.perception.evidence import Evidence
 from pitwi.protocols import Library
-from pitwi.storage import is_free, read_json, write_json
+from pitwi.support.storage import is_free, read_json, write_json
 
 FORMAT, VERSION = "pitwi-library", 2  # Version 2 added appearance, exceptions, and how sure each place of a tuple is.
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from pitwi.arrays import Floats, Pixels
 from pitwi.errors import PitwiError
-from pitwi.extras import require_extra
+from pitwi.support.extras import require_extra
 
 BATCH = 32  # pictures in one pass, which keeps a base-sized model's activations under 1 GB
 

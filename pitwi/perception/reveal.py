@@ -22,7 +22,7 @@ from pitwi.perception.traits import ReaderTraits
 from pitwi.perception.trials import TrialLog, TrialRecord
 from pitwi.protocols import Crop, Reader, Variables
 from pitwi.settings import Settings, suggest
-from pitwi.storage import cache_folder
+from pitwi.support.storage import cache_folder
 from pitwi.task import Legend, Scene
 from pitwi.vlm.client import ModelClient
 from pitwi.vlm.costs import Cost

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from pitwi.arrays import Pixels
 from pitwi.errors import PitwiError
-from pitwi.storage import write_atomically
+from pitwi.support.storage import write_atomically
 
 VERSION = 2  # Raise it when the entries change, or the way crops are drawn.
 V1_DATABASE = "readings-v1/cache.db"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pitwi.arrays import Bools, Floats, Ints
-from pitwi.compiled import hot
+from pitwi.support.compiled import hot
 from pitwi.task import Task
 
 STEPS = {"left": (0, -1), "down": (1, 0), "right": (0, 1), "up": (-1, 0)}

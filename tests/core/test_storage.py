@@ -4,8 +4,8 @@ import os
 import pytest
 
 from pitwi import PitwiError
-from pitwi.compiled import hot
-from pitwi.storage import read_json, write_atomically, write_json, write_new
+from pitwi.support.compiled import hot
+from pitwi.support.storage import read_json, write_atomically, write_json, write_new
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from pitwi.arrays import Floats, Ints
 from pitwi.errors import PitwiError
-from pitwi.packing import pack, unpack
 from pitwi.settings import Settings
+from pitwi.support.packing import pack, unpack
 from pitwi.task import Legend
 from pitwi.world import Appearance
 

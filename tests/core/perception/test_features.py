@@ -26,6 +26,6 @@ def test_features_depend_on_a_crop_alone_whatever_its_size():
 
 @pytest.mark.parametrize("settings", [{"reader": "siglip"}, {"features": "dinov2"}])
 def test_a_missing_extra_is_named(monkeypatch, settings):
-    monkeypatch.setattr("pitwi.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("pitwi.support.extras.find_spec", lambda name: None)
     with pytest.raises(PitwiError, match=r"^[^\n]*pip install 'pitwi\[local\]'$"):
         Agent("frozenlake", **settings)

@@ -1,0 +1,1 @@
+"""Plumbing that every part uses: files, optional extras, packed arrays and compilation."""
