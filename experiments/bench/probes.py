@@ -18,12 +18,12 @@ MAPS = 200  # A long run meets its worlds again, since generating them would tak
 
 
 def agent(domain: dict[str, Any], method: str, episodes: int) -> str:
-    """The agent's own CPU time for each reveal, learning included; in a long run, also how it and memory grow."""
+    """The agent's own CPU time for each reveal without appearance; in a long run, also how it and memory grow."""
     benchmark = plugins.build("benchmark", domain)
-    warm, began = Agent(benchmark.domain(), method=method), process_time()
+    warm, began = Agent(benchmark.domain(), method=method, appearance=False), process_time()
     while process_time() - began < WARM_UP:
         warm.solve(benchmark.instance(SEED, warm.episodes).scene)
-    fresh, seconds, reveals, peaks = Agent(benchmark.domain(), method=method), [], 0, []
+    fresh, seconds, reveals, peaks = Agent(benchmark.domain(), method=method, appearance=False), [], 0, []
     for episode in range(episodes):
         scene, began = benchmark.instance(SEED, episode % MAPS).scene, process_time()
         reveals += fresh.solve(scene).reveals

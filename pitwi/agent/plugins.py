@@ -14,10 +14,13 @@ Spec = Any
 """A part: its name, a mapping of `name` or `_target_` and its settings, or the object itself."""
 
 
+_entry_points = cache(entry_points)  # Each call would read every installed package's metadata again.
+
+
 @cache
 def installed(kind: str) -> dict[str, EntryPoint]:
     """The entry points of the group `pitwi.<kind>s`, by name."""
-    return {point.name: point for point in entry_points(group=f"pitwi.{kind}s")}
+    return {point.name: point for point in _entry_points().select(group=f"pitwi.{kind}s")}
 
 
 def find(kind: str, name: str, key: str | None = None) -> Any:

@@ -125,8 +125,10 @@ def their_plugins(tmp_path, monkeypatch):
     )
     (info / "entry_points.txt").write_text("".join(points))
     monkeypatch.syspath_prepend(tmp_path)
+    plugins._entry_points.cache_clear()
     plugins.installed.cache_clear()
     yield
+    plugins._entry_points.cache_clear()
     plugins.installed.cache_clear()
     sys.modules.pop("their_parts", None)
 
