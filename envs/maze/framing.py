@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -92,6 +93,10 @@ class _Given(Mapping[int, int]):
 
     def __len__(self) -> int:
         return len(self._known)
+
+    def values(self) -> Any:
+        """All at once, since `Mapping` would look up each variable in Python."""
+        return self._labels[self._known]
 
 
 def _told(task: Task, layout: Layout, cell: tuple[int, int] | None, what: str) -> Place | None:

@@ -39,10 +39,10 @@ Run a method on generated worlds, replay each plan, and print what it cost.
   pitwi run reader=vlm model=openrouter model.name=org/model model.max_calls=5000
   pitwi run -m method=paper,frugal seed=0,1,2 hydra/launcher=joblib out=runs/sweep
 
-domain    frozenlake, crafter, cube or minigrid, with settings such as domain.size and domain.tiles;
+domain    frozenlake, crafter, cube, minigrid, sokoban, scenes or viplan, with settings such as domain.size;
           or play, whose episodes are played step by step in the environment domain.env
 method    frugal, verified, paper, no_inference, no_reweight, lookalike, direct or native_twi
-reader    legend (offline), vlm, siglip (local) or oracle (simulated);  proposer: miner (offline) or vlm
+reader    legend (offline), vlm, siglip (local), oracle (simulated) or recorded;  proposer: miner (offline) or vlm
 model     openai, openrouter or local, or model.name and model.base_url
 library   a library.json to start from; learn=false freezes it
 seed      fixes the worlds;  trial varies only the agent;  episodes
