@@ -159,8 +159,14 @@ class Layout:
         kinds[odd] = 16 + np.arange(odd.sum())
         return (np.cumsum(np.bincount(kinds) > 0) - 1)[kinds]
 
+    def box(self, place: tuple[int, int]) -> tuple[int, int, int, int]:
+        """One variable's left, top, right and bottom."""
+        (tops, height), (lefts, width) = self.windows[place[0] % self.stride, place[1] % self.stride]
+        top, left = tops.item(place[0] // self.stride), lefts.item(place[1] // self.stride)
+        return left, top, left + width, top + height
+
     def boxes(self) -> Ints:
-        """(variables, 4): left, top, right and bottom."""
+        """(variables, 4): the box of each."""
         boxes = np.empty((*self.labels.shape, 4), np.int32)
         for (row, column), ((tops, height), (lefts, width)) in self.windows.items():
             part = boxes[row :: self.stride, column :: self.stride]

@@ -100,6 +100,18 @@ def test_something_unknown_on_the_way_is_named(agent, maze, along):
     assert f"row {place[0] // 2}, column {place[1] // 2}" in result.reason
 
 
+@pytest.mark.parametrize(("fills", "colour"), [(False, GREEN), (True, (0, 130, 0)), (True, (120, 120, 160))])
+def test_a_coloured_wall_beside_a_mark_is_named(agent, maze, fills, colour):
+    edge = walk(maze, agent.solve(picture(maze)).plan)[1]
+    image = Image.fromarray(
+        picture(maze, marks={maze.goal: RED, edge: colour} | ({maze.start: GREEN} if fills else {}))
+    )
+    ImageDraw.Draw(image).ellipse([7, 7, 18, 18], GREEN)
+    result = agent.solve(image)
+    assert result.status == "unreadable"
+    assert f"edge of the cell at row {edge[0] // 2}, column {edge[1] // 2}" in result.reason
+
+
 @pytest.mark.parametrize(("wall", "room"), [(1, 1), (8, 8), (2, 22)])
 def test_a_solution_that_is_drawn_in_can_be_walked(agent, maze, wall, room):
     line = dict.fromkeys(walk(maze, agent.solve(picture(maze)).plan), BLUE)
