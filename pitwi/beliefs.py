@@ -1,7 +1,7 @@
 """What a planner may ask of a picture that is only partly read, and the search for objects in it."""
 
 from collections.abc import Collection
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -55,18 +55,9 @@ class Beliefs:
         """(variables, labels): label probabilities from the patterns and the readings together."""
         return self.predictor.beliefs(self.world, variables)
 
-    @cached_property
-    def group_sizes(self) -> Ints:
-        """(groups,): the members of each group of look-alikes."""
-        return np.bincount(self.world.groups)
-
-    def group_looks(self, variables: Ints) -> Ints:
-        """(variables,): the looks at each variable and its look-alikes."""
-        return self.world.group_looks(variables)
-
     def distinct(self, variables: Ints) -> Ints:
         """The first variable of each group of look-alikes, in the order given."""
-        if len(self.group_sizes) == len(self.task):
+        if not self.world.has_lookalikes:
             return variables
         return variables[np.sort(np.unique(self.world.groups[variables], return_index=True)[1])]
 
@@ -82,17 +73,13 @@ class Beliefs:
             raise NeedLooks(unread[: self.room] if lazily else unread, unread)
         return labels
 
-    def insist(self, variables: Ints) -> None:
-        """Look at these variables again, even if that is not expected to change their evidence."""
-        if self._may_look and not self.task.questions:  # A fact is never asked twice.
-            raise NeedLooks(variables)
-
     def confirm(self, variables: Variables, min_looks: int = 2, prior: Floats | float = 1.0) -> None:
         """Look again at surprising readings, such as those that contradict the rules, until they stand or fall."""
         if not self.strategy.informed or not len(variables):
             return
         variables = self.distinct(np.asarray(variables, int))
-        shaky = (self.group_looks(variables) < min_looks) | (self.world.doubt(variables, prior) > self.strategy.budget)
+        shaky = self.world.group_looks(variables) < min_looks
+        shaky |= self.world.doubt(variables, prior) > self.strategy.budget
         if len(again := variables[shaky & self.informative(variables)]):
             raise NeedLooks(again)
 
@@ -151,12 +138,12 @@ class Beliefs:
         world = self.world
         order = _scan_order(self.task.shape, near)
         unread = order[world.revealed[order] == UNKNOWN]
-        if len(fresh := unread[self.group_looks(unread) == 0]):
+        if len(fresh := unread[world.group_looks(unread) == 0]):
             if self.strategy.informed:
                 chances = np.maximum(self.predictor.probabilities(world, fresh) @ wanted, FAINT / len(self.task))
                 if world.appearance is not None:
                     chances *= self._odds(fresh, wanted)
-                fresh = fresh[np.argsort(-chances / self.group_sizes[world.groups[fresh]], kind="stable")]
+                fresh = fresh[np.argsort(-chances / world.group_sizes[world.groups[fresh]], kind="stable")]
             raise NeedLooks(self.distinct(fresh)[: self.room], fresh)
         if len(unread):  # It may be what could not be read. Asked for that again, the loop names it.
             raise NeedLooks(unread[:1])

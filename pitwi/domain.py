@@ -39,6 +39,10 @@ class Hints(Settings):
     """A PDDL problem, which gives the objects and the goal of a scene without a grid."""
 
 
+class NoRules(PitwiError):
+    """A domain has parts of its own for planning, and no rules."""
+
+
 class Domain(ABC):
     """One kind of world: its labels, its geometry and its rules of play."""
 
@@ -61,7 +65,7 @@ class Domain(ABC):
 
     def rules(self, cells: Cells) -> Rules[Any]:
         """What the actions do, on these cells."""
-        raise PitwiError(f"the domain {self.name} has no rules and no referee, so its plans cannot be checked")
+        raise NoRules(f"the domain {self.name} has no rules and no referee, so its plans cannot be checked")
 
     def planner(self, task: Task, strategy: Strategy) -> ClaimPlanner:
         """A new planner for one episode, whose proposals the verifier weighs."""
@@ -77,9 +81,11 @@ class Domain(ABC):
 
     def trace(self, world: WorldModel, plan: Sequence[str]) -> list[int]:
         """The variables that a plan walks through, start first, for drawing it. By default the rules tell."""
-        if type(self).rules is Domain.rules:
+        try:
+            rules = self.rules(Cells(world.task))
+        except NoRules:
             return []
-        rules, strategy = self.rules(Cells(world.task)), Strategy(np.random.default_rng(0), informed=True)
+        strategy = Strategy(np.random.default_rng(0), informed=True)
         bind_revealed(rules, Beliefs(world, Predictor(), strategy, may_look=False))
         states = accumulate(plan, lambda state, action: rules.step(state, action)[0], initial=rules.start())
         places = (place for place, _ in groupby(map(rules.position, states)) if place)

@@ -14,13 +14,14 @@ class Groups:
         apart: (variables,) those that share no readings, since their labels are settled. Its owner keeps it current.
 
     Attributes:
+        sizes: (groups,) the members of each.
         looks: (groups,) reveals of any member.
     """
 
     def __init__(self, numbers: Ints, deviation: Floats, apart: Bools) -> None:
         self.numbers, self._deviation, self._apart = numbers, deviation, apart
         self._index()
-        self.looks: Ints = np.zeros(len(self._starts) - 1, int)
+        self.looks: Ints = np.zeros(len(self.sizes), int)
         self._first: dict[int, int] = {}  # each group's member that was shown first
 
     def members(self, variable: int) -> Ints:
@@ -39,7 +40,7 @@ class Groups:
     def representative(self, variable: int) -> int:
         """The look-alike to show in a variable's place: first the most typical, and then the one least like that."""
         group = self.numbers.item(variable)
-        if self._starts[group + 1] - self._starts[group] == 1 or self.looks[group] > 1 or self._apart[variable]:
+        if self.sizes[group] == 1 or self.looks[group] > 1 or self._apart[variable]:
             return variable
         members = self.members(variable)
         deviation = self._deviation[members]
@@ -61,4 +62,5 @@ class Groups:
 
     def _index(self) -> None:
         self._by_group = np.argsort(self.numbers, kind="stable")
-        self._starts = np.concatenate([[0], np.cumsum(np.bincount(self.numbers))])
+        self.sizes: Ints = np.bincount(self.numbers)
+        self._starts = np.concatenate([[0], np.cumsum(self.sizes)])

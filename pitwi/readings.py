@@ -56,6 +56,7 @@ class ErrorModel:
         rate: the share of all readings that are wrong, and 0 for a reader that is taken to be flawless.
         caught: whether the reader has ever contradicted itself or misread an example.
         trusts_fits: whether a reading's own log-likelihoods are taken at their word, or only as a confidence.
+        varies: whether a second look at a crop can get another answer at all.
         misled: what the odds of a mistake gain for each unit of the ratio by which appearance favours the wrong label.
     """
 
@@ -65,6 +66,7 @@ class ErrorModel:
     caught: bool = False
     trusts_fits: bool = True
     misled: float = 0.0
+    varies: bool = True
 
     @classmethod
     def flawless(cls, labels: int) -> Self:

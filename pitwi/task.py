@@ -63,7 +63,9 @@ class Task:
     stride: int = 1
     """The variables that one step crosses: 2 where walls between cells are variables, and users count cells only."""
     unexplained: frozenset[int] = frozenset()
-    """The variables that differ from the picture as the legend's examples rebuild it. The offline reader names none."""
+    """The variables that differ from the picture as the legend's examples rebuild it. No plan is settled on one."""
+    notes: tuple[str, ...] = ()
+    """What the user should know of how the picture was divided."""
 
     def __len__(self) -> int:
         return len(self.boxes)

@@ -1,7 +1,7 @@
 """The one verifier: it weighs the claim that a plan rests on, and chooses looks until that is within the risk."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -19,6 +19,7 @@ MIN_REPEATS = 4  # That is, if its groups have this many members on average.
 MIN_RELIEF = 0.02  # nats that a look must tell, for each unit of risk that no second look can remove
 NO_PLAN_ODDS = 25  # Most problems that are posed have a plan, so "no plan" is looked into this much more closely.
 CHALLENGES = 3  # looks at an overruled crop, which give a reader the chance to contradict itself
+UNEXPLAINED = 0.5  # A reader must choose a label even for a thing that the legend lacks, so its word is no evidence.
 MAX_DOUBTFUL = 20  # variables that an uncertain result names
 
 
@@ -155,17 +156,17 @@ class Verifier:
 
         risk = min(found.risk + sum(beliefs.risks.values()), 1.0)
         notable = found.wrong * MAX_DOUBTFUL > budget
-        doubts = (
-            dict(zip(claim.variables[notable].tolist(), found.wrong[notable].tolist(), strict=True)) | beliefs.risks
-        )
-        moved = [variable for variable in beliefs.risks if world.revealed[variable] != world.read[variable]]
-        overruled = np.union1d(claim.variables[claim.denies(world.read)], moved).astype(int)
-        if not joint and not world.errors.caught and len(overruled):
-            if len(again := beliefs.distinct(overruled[beliefs.group_looks(overruled) < CHALLENGES])):
-                beliefs.insist(again)
-            # The reader may be right and the library wrong, which the library's own estimate cannot rule out.
-            risk = max(risk, min(2 * self._strategy.budget, 1.0))
-            doubts |= {variable: max(doubts.get(variable, 0), risk) for variable in overruled.tolist()}
+        doubts = dict(zip(claim.variables[notable].tolist(), found.wrong[notable].tolist(), strict=True))
+        doubts |= beliefs.risks
+        # Neither of these doubts is one that the library's own estimate can rule out.
+        overruled = [] if joint else _overruled(beliefs, claim)
+        unexplained = _unexplained(beliefs, claim)
+        for variables, least in ((overruled, min(2 * self._strategy.budget, 1.0)), (unexplained, UNEXPLAINED)):
+            risk = max(risk, least) if variables else risk
+            doubts |= {variable: max(doubts.get(variable, 0), risk) for variable in variables}
+        if unexplained:
+            note = f"{world.task.name(unexplained[0])} is unlike the examples: add it to those of its label"
+            proposal = replace(proposal, notes=(*proposal.notes, note))
         if risk <= self._strategy.budget:
             return self._conclude(proposal, claim.variables, risk)
         worst = sorted(doubts, key=doubts.__getitem__, reverse=True)[:MAX_DOUBTFUL]
@@ -205,7 +206,7 @@ class Verifier:
 
 
 def _read_few_kinds(beliefs: Beliefs) -> None:
-    sizes, world = beliefs.group_sizes, beliefs.world
+    sizes, world = beliefs.world.group_sizes, beliefs.world
     if len(sizes) <= min(MAX_KINDS, len(beliefs.task) / MIN_REPEATS):
         unread = beliefs.distinct(np.flatnonzero(world.revealed == UNKNOWN))
         if len(unread):
@@ -219,6 +220,31 @@ def _overrule_mistakes(beliefs: Beliefs) -> None:
     chances, read = beliefs.probabilities(variables), world.read[variables]
     modelled = chances[np.arange(len(read)), read] > 0  # Tiles have no opinion on a label that only covers a cell.
     world.reinterpret(variables, np.where(modelled, chances.argmax(1), read))
+
+
+def _overruled(beliefs: Beliefs, claim: Claim) -> list[int]:
+    """Where a conclusion goes against a reader that was never caught in an error, and so may be right."""
+    world = beliefs.world
+    if world.errors.caught:
+        return []
+    moved = [variable for variable in beliefs.risks if world.revealed[variable] != world.read[variable]]
+    overruled = np.union1d(claim.variables[claim.denies(world.read)], moved).astype(int)
+    if world.errors.varies and len(again := beliefs.distinct(overruled[world.group_looks(overruled) < CHALLENGES])):
+        raise NeedLooks(again)
+    return overruled.tolist()
+
+
+def _unexplained(beliefs: Beliefs, claim: Claim) -> list[int]:
+    """The claimed variables that were given a label whose examples they are unlike. None of them is imputed."""
+    task = beliefs.task
+    odd = (
+        sorted(task.unexplained.intersection(claim.variables.tolist()).difference(task.given))
+        if task.unexplained
+        else []
+    )
+    return [
+        variable for variable, label in zip(odd, beliefs.read(odd), strict=True) if task.legend.labels[label].examples
+    ]
 
 
 def _weigh(beliefs: Beliefs, claim: Claim, proposal: Proposal, budget: float) -> _Assessment:
@@ -243,7 +269,7 @@ def _weigh(beliefs: Beliefs, claim: Claim, proposal: Proposal, budget: float) ->
 def _weigh_jointly(beliefs: Beliefs, claim: Claim, examined: ClaimRisk) -> _Assessment:
     """Judge a claim by the predictor. A reading that it would overrule, or a crop that fitted no label, is repeated."""
     world, variables = beliefs.world, claim.variables
-    unreadable = (world.revealed[variables] == UNKNOWN) & (beliefs.group_looks(variables) > 0)
+    unreadable = (world.revealed[variables] == UNKNOWN) & (world.group_looks(variables) > 0)
     owed = (claim.denies(world.revealed) | unreadable) & beliefs.informative(variables)
     wrong = (beliefs.probabilities(variables) * ~claim.allowed).sum(1)
     return _Assessment(examined.risk, np.maximum(owed, _unconfirmed(beliefs, variables)), wrong)
@@ -251,7 +277,8 @@ def _weigh_jointly(beliefs: Beliefs, claim: Claim, examined: ClaimRisk) -> _Asse
 
 def _unconfirmed(beliefs: Beliefs, variables: Ints) -> Floats:
     """(variables,): 1 where a single reading stands for several look-alikes, and else 0."""
-    if len(beliefs.group_sizes) == len(beliefs.task):
+    world = beliefs.world
+    if not world.has_lookalikes:
         return np.zeros(len(variables))
-    shared = beliefs.group_sizes[beliefs.world.groups[variables]] > 1
-    return (shared & (beliefs.group_looks(variables) == 1) & beliefs.informative(variables)).astype(float)
+    shared = world.group_sizes[world.groups[variables]] > 1
+    return (shared & (world.group_looks(variables) == 1) & beliefs.informative(variables)).astype(float)

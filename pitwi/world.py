@@ -104,6 +104,15 @@ class WorldModel:
         """(variables,): revealed facts, and imputed ones where nothing is revealed."""
         return np.where(self.revealed == UNKNOWN, self.imputed, self.revealed)
 
+    @property
+    def group_sizes(self) -> Ints:
+        """(groups,): the members of each group of look-alikes."""
+        return self._groups.sizes
+
+    @property
+    def has_lookalikes(self) -> bool:
+        return len(self._groups.sizes) < len(self.task)
+
     def rows(self) -> list[list[str | None]]:
         """The labels by name, row by row, with `None` where unknown."""
         names = (*self.task.legend.names, None)

@@ -1,6 +1,7 @@
 """Tile maps drawn in several styles, and the things that happen to screenshots."""
 
 import io
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -148,3 +149,39 @@ def write_domain(folder, drawn, text=DOMAIN_FILE):
         Image.fromarray(drawn[letter]).save(folder / f"{name}.png")
     (folder / "world.yaml").write_text(text, encoding="utf-8")
     return folder / "world.yaml"
+
+
+SHAPES = ((3, 3), (4, 5), (6, 6), (8, 12), (16, 16), (21, 15), (30, 40))
+MARGINS = ((255, 255, 255), (0, 0, 0), (128, 128, 128), (30, 30, 60))
+
+
+class Screenshot(NamedTuple):
+    rows: list[str]
+    """The map. A `?` is a sprite that the legend lacks."""
+    sprites: dict[str, np.ndarray]
+    image: Image.Image
+    recipe: str
+
+
+def screenshot(seed):
+    """A random map in a random style, with a random share of what happens to screenshots."""
+    rng, chosen = np.random.default_rng(seed), []
+
+    def any_of(*options):
+        chosen.append(options[rng.integers(len(options))])
+        return chosen[-1]
+
+    drawn, shape = sprites(any_of(*STYLES), any_of(16, 24, 32, 40)), any_of(*SHAPES)
+    rows = random_map(shape, seed, any_of(0.1, 0.28), ring=min(shape) > 4 and rng.random() < 0.3)
+    odd = {}
+    if rng.random() < 0.15:
+        cells = np.array(list(map(list, rows)))
+        cells.flat[rng.choice(np.flatnonzero(cells == "."))] = "?"
+        rows, odd = list(map("".join, cells)), {"?": altered(drawn["."], any_of(*ALTERATIONS))}
+    image = draw(rows, drawn | odd, any_of(0, 0, 1, 2), any_of(True, False))
+    image = scaled(image, any_of(1, round(rng.uniform(0.6, 2), 3)), any_of(0, 1, 2, 3))
+    if rng.random() < 0.6:
+        image = framed(image, rng.integers(0, 120, 4).tolist(), any_of(*MARGINS), title=rng.random() < 0.2)
+    if quality := any_of(None, None, None, 70, 85):
+        image = jpeg(image, quality)
+    return Screenshot(rows, drawn, image, " ".join(map(str, chosen)))

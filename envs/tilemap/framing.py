@@ -24,6 +24,10 @@ from pitwi.task import Legend, Photo, Scene, Task, grid_boxes
 MAX_BOARDS = 2  # rectangles of a photo that are tried
 MIN_PHOTO = 160  # pixels: in a smaller picture, the shapes of sprites pass for a tilted board
 UPRIGHT = 0.004  # the slope below which straightening would change nothing
+HIDDEN_WALLS = (
+    "the margin has the colour of a wall, so the map may have outer rows of walls beyond the {} cells that are "
+    "counted here; they would change no step, and --grid includes them"
+)
 
 
 def frame_grid(pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collection[int] = ()) -> Scene:
@@ -31,8 +35,8 @@ def frame_grid(pixels: Pixels, legend: Legend, grid: Grid | None, walls: Collect
 
     Args:
         grid: (rows, columns), or `None` to find them.
-        walls: labels that cannot be walked on. A margin of their colour is not suspected of hiding a row of them
-            where such a row is very unlikely.
+        walls: labels that cannot be walked on. A margin of their colour may hide outer rows of them, which
+            changes no plan, so the task only notes it.
     """
     height, width = pixels.shape[:2]
     if grid and not (0 < grid[0] <= min(height, MAX_CELLS) and 0 < grid[1] <= min(width, MAX_CELLS)):
@@ -76,7 +80,10 @@ class _Framing:
             )
         (top, bottom), (left, right) = (ruler.at(cells).tolist() for ruler, cells in zip(*placement, strict=True))
         boxes = grid_boxes(placement.shape, (left, top, right, bottom)).clip(0, search.image.size * 2)
-        return Scene(search.pixels, Task(self._legend, boxes, placement.shape, unexplained=_numbered(unexplained)))
+        hides = isinstance(found, Fit) and bool(found.extent.hidden) and not search.grid
+        notes = (HIDDEN_WALLS.format(placement),) * hides
+        task = Task(self._legend, boxes, placement.shape, unexplained=_numbered(unexplained), notes=notes)
+        return Scene(search.pixels, task)
 
 
 def _boards(pixels: Pixels) -> Iterator[tuple[Pixels, Photo]]:

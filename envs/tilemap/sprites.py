@@ -116,7 +116,8 @@ def _reframe(pixels: Pixels, legend: Legend, shape: tuple[int, int]) -> tuple[Sc
     """The scene as the examples frame it, and whether that took the grid's size."""
     walls = range(len(legend))  # Nothing is known to be walkable yet, so no line between cells is a wall.
     with suppress(PitwiError):
-        if (scene := frame_grid(pixels, legend, None, walls)).task.shape == shape:
+        scene = frame_grid(pixels, legend, None, walls)
+        if scene.task.shape == shape and not scene.task.notes:
             return scene, False
     return frame_grid(pixels, legend, shape, walls), True
 

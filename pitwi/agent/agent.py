@@ -97,7 +97,7 @@ class Agent:
             raise PitwiError(f"{given.method} transcribes a grid, and {self.domain.name} has none: try no_inference")
         if self.domain.legend.asks and isinstance(self.operator.reader, LegendReader):
             raise PitwiError(f"{self.domain.name} asks questions about a picture, so it needs --model, or reader=vlm")
-        self.evidence = Evidence(self.domain.legend, self.features, self.operator.traits.exact)
+        self.evidence = Evidence(self.domain.legend, self.features, self.operator.traits)
         self.reliability = self.evidence.reliability
         self.learning = learning = make_library_spec(given, method, self.model)
         self.transcriber: Transcriber | None = None
@@ -149,7 +149,7 @@ class Agent:
         start, goal = (None if end is None else task.place(end) for end in ends)
         status, doubtful = finding.verdict.value, list(finding.doubtful)
         result = Result(status, plan, finding.reason, finding.risk, costs, world, scene, start, goal, doubtful)
-        return replace(result, notes=finding.notes, problem=finding.problem)
+        return replace(result, notes=task.notes + finding.notes, problem=finding.problem)
 
     def check(self, image: Picture | Sequence[Picture] | Scene, plan: str | Sequence[str], **hints: Any) -> PlanReport:
         """Name the first wrong step of a plan, given as typed text or a list of steps, and repair it."""

@@ -1,5 +1,6 @@
 """What an agent has learned about its reader and about appearance, and how that sets up each picture's world model."""
 
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from pitwi.perception.appearance.features import FeatureKind, scene_features
 from pitwi.perception.appearance.lookalikes import Lookalikes, find_lookalikes
 from pitwi.perception.readers.legend import LegendReader, Matcher
 from pitwi.perception.reliability import PHOTO_PRIOR, Reliability
+from pitwi.perception.traits import ReaderTraits
 from pitwi.protocols import Predictor
 from pitwi.readings import ErrorModel
 from pitwi.task import Legend, Scene
@@ -21,6 +23,7 @@ SPRITES_A_LABEL = 4  # A drawn picture has no more kinds of cell than this for e
 CELLS_A_SPRITE = 32  # and one more for so many cells, which allows for scaling and compression.
 MAX_DISTINCT = 0.75  # Nor are its kinds more than this share of its cells, unless it is tiny.
 SAMPLED, UNMATCHED = 24, 2  # Or else, of so many of its cells, all but these fit the legend's examples.
+MAX_ODD = 0.2  # With a larger share of cells unexplained, the examples only illustrate the labels for a model.
 SETTLED = 0.05  # An unread cell teaches appearance once patterns leave no more than this share of its prior doubt.
 EXPLAINED = 0.4  # Patterns label cells and check the reader only where they settle this share of a picture.
 MAX_SAMPLES = 1024  # cells of one picture that appearance learns from
@@ -31,12 +34,11 @@ class Evidence:
 
     Args:
         features: what appearance uses, or `None` if it is off.
-        exact: whether the reader only names copies of the legend's examples, and so never guesses.
     """
 
-    def __init__(self, legend: Legend, features: FeatureKind | None, exact: bool) -> None:
+    def __init__(self, legend: Legend, features: FeatureKind | None, reader: ReaderTraits) -> None:
         self.reliability = Reliability(len(legend))
-        self._legend, self._kind, self._exact = legend, features, exact
+        self._legend, self._kind, self._reader = legend, features, reader
         self._classifiers: dict[str, AppearanceClassifier] = {}  # by kind of features
         self._features: Floats | None = None  # of the current picture
 
@@ -44,16 +46,19 @@ class Evidence:
         """The world model of a new picture. Unless `informed`, it trusts readings and only shares them."""
         if self._legend.asks:
             return WorldModel(scene.task, _Repeating() if informed else None)
+        task = scene.task
+        if not self._reader.strict or (not self._reader.exact and len(task.unexplained) > MAX_ODD * len(task)):
+            task = replace(task, unexplained=frozenset())
         groups, deviation = _lookalikes(scene) if self._kind else (None, None)
-        if groups is not None and self._exact and scene.task.unexplained:  # They must not borrow a known cell's label.
+        if groups is not None and task.unexplained:  # They must not borrow a known cell's label.
             groups = groups.copy()
-            groups[list(scene.task.unexplained)] += len(groups)
+            groups[list(task.unexplained)] += len(groups)
             groups = np.unique(groups, return_inverse=True)[1]
         self._features = None
-        world = partial(WorldModel, scene.task, lookalikes=groups, deviation=deviation)
+        world = partial(WorldModel, task, lookalikes=groups, deviation=deviation)
         if not informed:
             return world()
-        if self._exact or is_drawn(scene, groups):
+        if self._reader.exact or is_drawn(scene, groups):
             return world(self.reliability)
         appearance = None
         if self._kind:
@@ -97,7 +102,7 @@ class _Repeating:
     def error_model(self, photos: bool) -> ErrorModel:
         flawless = ErrorModel.flawless(2)
         mistakes = np.broadcast_to(np.where(np.eye(2), 1 - PHOTO_PRIOR, PHOTO_PRIOR), flawless.slips.shape)
-        return ErrorModel(flawless.slips, mistakes, PHOTO_PRIOR, trusts_fits=False)
+        return ErrorModel(flawless.slips, mistakes, PHOTO_PRIOR, trusts_fits=False, varies=False)
 
 
 def _lookalikes(scene: Scene) -> Lookalikes:

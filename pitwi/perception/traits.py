@@ -24,6 +24,8 @@ class ReaderTraits(NamedTuple):
     exact: bool = False
     """It names only what it cannot mistake, such as copies of the legend's examples. Its readings of photographs are
     then trusted like those of sprites."""
+    strict: bool = True
+    """Its word settles no cell that differs from the picture as the legend's examples rebuild it."""
 
     @classmethod
     def of(cls, reader: Reader) -> Self:

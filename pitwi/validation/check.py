@@ -58,7 +58,7 @@ def check_plan(steps: Plan, referee: Referee, looking: Looking) -> PlanReport:
         repair=repair,
         risk=min(sum(finding.risk or 0.0 for finding in findings), 1.0),
         doubtful=[looking.world.task.name(variable) for finding in findings for variable in finding.doubtful],
-        notes=[note for finding in findings for note in finding.notes],
+        notes=[*task.notes, *(note for finding in findings for note in finding.notes)],
         problem=findings[-1].problem if findings else "",
     )
 

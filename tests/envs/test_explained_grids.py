@@ -3,6 +3,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 import yaml
+from fakes import FakeServer
 from PIL import Image, ImageDraw
 from screenshots import (
     ALTERATIONS,
@@ -14,6 +15,7 @@ from screenshots import (
     legend_of,
     random_map,
     scaled,
+    screenshot,
     sprites,
     write_domain,
 )
@@ -42,6 +44,48 @@ def test_what_the_legend_lacks_is_named_and_not_walked_over(how, edit, line, tmp
     result = Agent(write_domain(tmp_path, drawn)).solve(EDITS[edit](image))
     assert result.scene.task.unexplained == {10}
     assert (result.status, "row 1, column 3" in result.reason) == ("unreadable", True)
+
+
+@pytest.mark.parametrize("method", ["verified", "frugal"])
+def test_a_models_word_for_what_the_legend_lacks_settles_no_plan(method, tmp_path):
+    drawn, image = corridor("spikes")
+    colours = np.array([sprite[16, 16] for sprite in drawn.values()], int)
+
+    def nearest(request):
+        crop = request.images[-1]
+        middle = crop[crop.shape[0] // 2, crop.shape[1] // 2]
+        return ["floor", "wall", "player", "exit"][np.abs(colours - middle).sum(1).argmin()]
+
+    with FakeServer(nearest) as server:
+        settings = {"method": method, "model": server.settings()}
+        result = Agent(path := write_domain(tmp_path, drawn), reader="vlm", **settings).solve(image)
+        report = Agent(path, reader="vlm", **settings).check(image, "right 4 times")
+        trusting = Agent(path, reader={"name": "vlm", "strict": False}, **settings).solve(image)
+    assert (result.status, result.doubtful, trusting.status) == ("uncertain", [10], "solved")
+    assert "row 1, column 3 is unlike the examples" in result.notes[0]
+    assert (report.status, report.doubtful) == ("uncertain", ["the cell at row 1, column 3"])
+
+
+@pytest.mark.parametrize("seed", [30303, 30329, 30433, 30705, 30989, 31233, 31529])
+@pytest.mark.parametrize("examples", [True, False])
+def test_parts_of_cells_do_not_pass_for_cells(seed, examples):
+    shot = screenshot(seed)
+    try:
+        found = frame(shot.image, legend_of(shot.sprites, examples)).shape
+    except PitwiError as error:
+        found = "--grid" in str(error) and "asked"
+    assert found in ("asked", (len(shot.rows), len(shot.rows[0])))
+
+
+def test_a_margin_like_the_walls_is_noted_unless_the_user_counts_cells(tmp_path):
+    drawn, rows = sprites("flat"), random_map((8, 8), 0, ring=True)
+    agent, image = Agent(write_domain(tmp_path, drawn)), framed(draw(rows, drawn), (35,) * 4, (0, 0, 0))
+    result = agent.solve(image)
+    assert is_best(rows, result.plan)
+    assert "outer rows of walls beyond the 6x6 cells" in result.notes[0]
+    assert not agent.solve(image, grid=(8, 8)).notes
+    with pytest.raises(PitwiError, match="--grid"):
+        agent.solve(image, goal=(2, 2))
 
 
 def test_one_wall_on_a_cells_edge_is_unexplained():

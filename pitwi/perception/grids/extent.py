@@ -38,20 +38,14 @@ class Strip(Enum):
 Run = list[tuple[int, Strip]]
 
 
-class Hidden(NamedTuple):
-    """A margin in the colour of a flat sprite, which could hide a row or a column of it."""
-
-    axis: int
-    sprite: int
-
-
 class Extent(NamedTuple):
     """Each box is (2, 2): for rows and for columns, the first cell and one past the last."""
 
     sure: Ints
     likely: Ints
     """With the flat rows and columns that are exactly as wide as cells."""
-    hidden: list[Hidden]
+    hidden: set[int]
+    """The flat sprites of which a margin in their colour could hide a row or a column."""
     odd: bool
     """Whether something unknown that is laid out like cells adjoins the map: a status bar, or unknown sprites."""
     widest: Ints
@@ -162,16 +156,17 @@ class Survey:
                 wider[axis, end] += len(band) if end else -len(band)
         return wider
 
-    def _hidden(self, sure: Ints, box: Ints) -> list[Hidden]:
-        """The sides on which a margin looks like a sprite, and no wall or grid line shows where the map ends."""
+    def _hidden(self, sure: Ints, box: Ints) -> set[int]:
+        """The sprites that a margin looks like, on a side where no wall or grid line shows where the map ends."""
         # Wide plain bands round a walled map may be its margin or more floor.
         walled = np.abs(box - sure).min() > 1 and all(self._fenced(sure, axis, end) for axis, end in SIDES)
-        inner, hidden = sure if walled else box, []
+        inner, hidden = sure if walled else box, set()
         for axis, end in SIDES:
             index, kind = next(self._flat_run(inner, axis, end), (0, None))
             if kind is Strip.PLAIN and (walled or not self._fenced(box, axis, end)):
                 sprite = self._sprite(inner, axis, index)
-                hidden += [Hidden(axis, sprite)] * (self._ruled(inner, sprite, True) <= RULED)
+                if self._ruled(inner, sprite, True) <= RULED:
+                    hidden.add(sprite)
         return hidden
 
     def _outside(self, box: Ints, axis: int, end: int) -> range:

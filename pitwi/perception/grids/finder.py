@@ -2,18 +2,19 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 from PIL import Image
 
 from pitwi.arrays import Ints
 from pitwi.errors import PitwiError
-from pitwi.perception.grids.extent import FLAT, SAME, SIDES, Extent, Survey
+from pitwi.perception.grids.blocks import block_side, merged
+from pitwi.perception.grids.extent import FLAT, SAME, Extent, Survey
 from pitwi.perception.grids.lattice import MAX_SUMMED, Lattice, Placement
 from pitwi.perception.grids.mosaic import Examples, Mosaic, spread
 from pitwi.perception.grids.ranking import by_examples, closeness
-from pitwi.perception.grids.rebuild import Rebuild, block_side
+from pitwi.perception.grids.rebuild import Rebuild
 from pitwi.perception.grids.repeats import Repeats, find_repeats, find_seams
 from pitwi.perception.grids.rulers import SAME_PITCH, GridAxis
 from pitwi.perception.grids.search import Grid, Search
@@ -27,8 +28,6 @@ LARGE = 100  # cells a side, from which the step between edges is tried before a
 FEW_ODD = 0.03  # the share of unexplained cells with which no better grid is sought
 BETTER = 1.05  # the factor in quality by which a finer grid must beat a coarser one
 MUCH_BETTER = 1.5  # and the factor if its cells come in twos or threes, as parts of the coarser cells would
-SPLIT = 0.85  # the share of changes between sprites that then lie on every second or third border
-UNLIKELY = 1e-3  # the chance below which a margin is taken to hide no row of walls
 
 
 class Fit:
@@ -52,6 +51,11 @@ class Fit:
     @property
     def has_single(self) -> bool:
         return self.rebuild.has_single
+
+    @cached_property
+    def merged(self) -> Lattice | None:
+        """A coarser lattice, if these cells look like its parts."""
+        return merged(self.placement, self.rebuild.mosaic.insides)
 
     @property
     def explains(self) -> bool:
@@ -115,7 +119,7 @@ class Finder:
         if not len(self._search.anchors):
             raise PitwiError(f"cannot find a grid in this picture, as it is all one colour: {ASK}")
         if fit := self._best_fit:
-            self._require_bounds(fit.extent, fit.rebuild.choice)
+            _require_bounds(fit.extent, self._walls)
             if not fit.has_single and (doubt := self._other_size(fit)):
                 raise PitwiError(
                     f"the grid may be {fit.placement}, but {doubt}, and no single cell shows their size: {ASK}"
@@ -133,7 +137,7 @@ class Finder:
         if not repeats.plain and not guess:
             why = "the examples do not fit and" if self._examples else "without example sprites"
             raise PitwiError(f"{why} the grid is in doubt, though it may be {repeats.placement}: {ASK}")
-        self._require_bounds(repeats.extent._replace(odd=repeats.extent.odd and not guess), None)
+        _require_bounds(repeats.extent._replace(odd=repeats.extent.odd and not guess), ())
         return repeats.placement
 
     def place(self, grid: Grid) -> Placement | Fit:
@@ -149,7 +153,7 @@ class Finder:
                     return fit if np.array_equal(box, fit.extent.likely) else Placement(fit.placement.lattice, box)
             divided = self._divided(grid)
             given = Fit(
-                search, self._examples, divided.lattice, Extent(divided.box, divided.box, [], False, divided.box)
+                search, self._examples, divided.lattice, Extent(divided.box, divided.box, set(), False, divided.box)
             )
             if given.quality * BETTER >= best.quality and (given.has_single or not best.has_single):
                 return given
@@ -168,14 +172,14 @@ class Finder:
     @cached_property
     def _best_fit(self) -> Fit | None:
         """The coarsest fit that explains the picture as well as any. Flat sprites also fit every finer grid."""
-        for lattice in self._contenders():
+        for lattice in chain(self._contenders(), self._mergers()):
             if lattice not in self._fits:
                 self._fits[lattice] = fit = self._fit(lattice)
                 if fit and fit.conclusive:
                     return fit
         best = None
         for fit in self._explaining():
-            lead = MUCH_BETTER if best and _is_split(fit.rebuild.choice) else BETTER
+            lead = MUCH_BETTER if best and fit.merged else BETTER
             if not best or (fit.has_single, fit.quality) > (best.has_single, best.quality * lead):
                 best = fit
         return best
@@ -211,6 +215,10 @@ class Finder:
                 lattices[:2] + sorted(lattices[2:], key=Lattice.coarseness)[: CONTENDERS - 2], key=Lattice.coarseness
             )
 
+    def _mergers(self) -> Iterator[Lattice]:
+        """The lattices that the fits so far seem to be parts of."""
+        yield from (fit.merged for fit in self._explaining() if fit.merged and not fit.has_single)
+
     def _fit(self, lattice: Lattice) -> Fit | None:
         search = self._search
         if not np.ptp(limits := search.limits(lattice), axis=1).all():
@@ -222,8 +230,13 @@ class Finder:
         return Fit(search, self._examples, lattice, extent)
 
     def _other_size(self, fit: Fit) -> str:
-        """Why cells of flat colours could have another size than in a fit, if they could."""
+        """Why the cells could have another size than in a fit, if they could."""
         rebuild, (lattice, box), pixels = fit.rebuild, fit.placement, self._search.pixels
+        for other in self._explaining():
+            if other.placement.lattice.area > MUCH_BETTER * lattice.area and other.explained > fit.explained - FEW_ODD:
+                return f"{other.placement} explains as much"
+        if fit.merged and not rebuild.exact:
+            return "its cells come in blocks"
         shown = np.unique(rebuild.choice)
         if spread(rebuild.mosaic.inside(rebuild.sprites[shown])).max() > FLAT:
             return ""
@@ -249,17 +262,6 @@ class Finder:
     def _seamed(self) -> Placement | None:
         return find_seams(self._search)
 
-    def _require_bounds(self, extent: Extent, choice: Ints | None) -> None:
-        """Refuse a map of which a row or a column could be missing."""
-        if extent.odd:
-            raise PitwiError(f"the map's size is ambiguous, as a row or a column at its edge is unlike the rest: {ASK}")
-        for axis, sprite in extent.hidden:
-            # Walls all round a map are common. A row of them on only some sides is as rare as its walls make it.
-            harmless = choice is not None and sprite in self._walls and len(extent.hidden) < len(SIDES)
-            if choice is not None and harmless and (choice == sprite).mean() ** choice.shape[1 - axis] < UNLIKELY:
-                continue
-            raise PitwiError(f"the map's size is ambiguous, as its margin looks like some of its cells: {ASK}")
-
     def _divided(self, grid: Grid) -> Placement:
         """A given grid, laid between the edges at which it repeats best."""
         down, across = (axis.dividing(count) for axis, count in zip(self._search.axes, grid, strict=True))
@@ -268,10 +270,12 @@ class Finder:
         return Placement.laid(lattice)
 
 
-def _is_split(choice: Ints) -> bool:
-    """Whether, along either axis, the sprites nearly always change at every second or every third border."""
-    changes = [np.nonzero(np.diff(lines, axis=0))[0] for lines in (choice, choice.T)]
-    return any(np.bincount(at % parts, minlength=1).max() > SPLIT * len(at) for at in changes for parts in (2, 3))
+def _require_bounds(extent: Extent, harmless: Collection[int]) -> None:
+    """Refuse a map of which a row or a column could be missing, unless it would be all of one `harmless` sprite."""
+    if extent.odd:
+        raise PitwiError(f"the map's size is ambiguous, as a row or a column at its edge is unlike the rest: {ASK}")
+    if not extent.hidden.issubset(harmless):
+        raise PitwiError(f"the map's size is ambiguous, as its margin looks like some of its cells: {ASK}")
 
 
 def _contradicted(grid: Grid, seen: Placement) -> PitwiError:

@@ -116,12 +116,6 @@ class Rebuild:
         return plane.reshape(rows, side, -1).max(1).T.reshape(columns, side, rows).copy().max(1).T
 
 
-def block_side(choice: Ints) -> int:
-    """The side of the largest blocks of equal cells that a map (rows, columns) is made of."""
-    changes = [np.flatnonzero(np.diff(lines, axis=0).any(1)) + 1 for lines in (choice, choice.T)]
-    return int(np.gcd.reduce([*np.concatenate(changes), *choice.shape]))
-
-
 def _around(plane: Pixels, reach: int, pick: np.ufunc) -> Pixels:
     """The least or the greatest sample within `reach` of each."""
     for _ in range(reach):

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pitwi.arrays import Bools, Ints
+from pitwi.perception.grids.blocks import block_side, merged
 from pitwi.perception.grids.extent import FLAT, Extent, Survey
 from pitwi.perception.grids.lattice import Lattice, Placement, contrast
 from pitwi.perception.grids.mosaic import Mosaic, nearest, spread
 from pitwi.perception.grids.ranking import MAX_KINDS, UNLIKE, by_repeats, novelty
-from pitwi.perception.grids.rebuild import block_side
 from pitwi.perception.grids.rulers import Axis, GridAxis
 from pitwi.perception.grids.search import FLUSH, Search
 
@@ -23,7 +23,7 @@ USUAL_LABELS = 6  # assumed where there is no legend yet
 CLEARLY_MORE = 1.5  # times as many sprites, with which a given grid contradicts the picture
 NUDGES = (0, -1, 1, 2)  # pixels: a line on one side of each cell, or between cells, shifts the edges
 PATCHY = 0.4  # the share of cells in flat patches at which the patches may be the true cells
-MIN_MARKS = 4  # Fewer things on a flat ground fit into cells of many sizes.
+MIN_MARKS = 3  # Fewer recurring things on a flat ground fit into cells of many sizes.
 LEGIBLE = 7.5  # pixels: in smaller cells, the pieces of a sprite are too plain to tell from whole sprites
 SEAM = 1.3  # how much stronger than any edge within cells the borders between photographs are
 
@@ -91,7 +91,9 @@ def _survey(search: Search, lattice: Lattice, labels: int, rival: Placement | No
         return _survey(search, Lattice(*coarser), labels, rival)
     most = min(SPRITES_A_CELL * min(choice.size, SAMPLE), SPRITES_A_LABEL * labels or np.inf)
     plain = lattice.square and not rival and choice.size >= MIN_CELLS and len(sprites) <= most and _one_map(choice)
-    plain = plain and not _blocky(choice, spread(insides) < FLAT)
+    plain = (
+        plain and not _blocky(choice, spread(insides) < FLAT) and not merged(Placement(lattice, extent.widest), insides)
+    )
     placement = _on_whole_pixels(search, Placement(lattice, extent.widest), len(sprites))
     plain = plain and mosaic.pitch >= LEGIBLE and all(map(Axis.bounds, search.axes, *placement))
     return Repeats(placement, extent, len(sprites), plain, rival)
@@ -133,7 +135,9 @@ def _blocky(choice: Ints, flat: Bools) -> bool:
     corners = [choice[:-1, :-1], choice[1:, :-1], choice[:-1, 1:], choice[1:, 1:]]
     blocks = np.pad((np.ptp(corners, axis=0) == 0) & flat[1:, 1:], 1)
     patches = blocks[:-1, :-1] | blocks[1:, :-1] | blocks[:-1, 1:] | blocks[1:, 1:]
-    if flat[choice == ground].all() and (choice != ground).sum() < MIN_MARKS:
+    things = np.pad((choice != ground) & (np.bincount(choice.ravel())[choice] > 2), (1, 0))
+    top_lefts = things[1:, 1:] & ~things[:-1, 1:] & ~things[1:, :-1]  # A thing that fills several cells counts once.
+    if flat[choice == ground].mean() > 0.5 and top_lefts.sum() < MIN_MARKS:
         return True
     return block_side((choice == second).astype(int)) > 1 or patches[choice != ground].mean() > PATCHY
 

@@ -48,6 +48,8 @@ class SiglipReader(Settings):
     """A SigLIP model on the Hugging Face hub, or its folder."""
     prompt: str = Field("This is a photo of {description}.", pattern=r"\{description\}")
     """The caption that each description is put into."""
+    strict: bool = True
+    """As for the reader `vlm`."""
 
     @model_validator(mode="after")
     def _installed(self) -> Self:
@@ -69,7 +71,7 @@ class SiglipReader(Settings):
 
     def identity(self, legend: Legend) -> Sequence[str | Pixels]:
         """All but the crop that can change an answer."""
-        parts: list[str | Pixels] = [self.model_dump_json()]
+        parts: list[str | Pixels] = [self.model_dump_json(exclude={"strict"})]
         for label in legend.labels:
             parts += [label.name, label.description, *label.examples]
         return parts

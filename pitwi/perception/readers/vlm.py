@@ -54,6 +54,8 @@ class VlmReader(Settings):
     """`[scale, margin]` for a first look, a second look, and so on."""
     examples: bool | None = None
     """Whether each call also shows the example sprites. By default it does if the domain lacks words for a label."""
+    strict: bool = True
+    """A plan is `uncertain` if it rests on a cell unlike the examples, in a picture that they otherwise rebuild."""
 
     @field_validator("views")
     @classmethod
@@ -98,8 +100,8 @@ class VlmReader(Settings):
 
     def identity(self, legend: Legend) -> Sequence[str | Pixels]:
         """All but the crop that can change an answer. A reader that has this is cached."""
-        # A question's wording is in `prompts`. Without it here, crops keep the keys under which they were cached.
-        own = self.model_dump_json(exclude={"question_prompt", "questions_prompt"})
+        # A question's wording is in `prompts`, and `strict` changes no answer.
+        own = self.model_dump_json(exclude={"question_prompt", "questions_prompt", "strict"})
         return [own, repr(legend.names), *self.prompts(legend).values(), *_preface(self, legend)]
 
     def prompts(self, legend: Legend) -> dict[str, str]:
