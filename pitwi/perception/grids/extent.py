@@ -8,13 +8,14 @@ import numpy as np
 
 from pitwi.arrays import Floats, Ints, Pixels
 from pitwi.perception.grids.mosaic import Mosaic, nearest, spread
-from pitwi.perception.grids.search import FLUSH, Search
+from pitwi.perception.grids.search import Search
 
 SAME = 9.0  # grey levels between two colours that JPEG could have made of one
 FLAT = 5.0  # the most that a cell of one colour varies
 DETAIL = 0.6  # the share of its own contrast by which a cell may miss a sprite, on a lattice not yet aligned
 SOME, MOST = 0.3, 0.7  # shares of known cells that a strip needs: beside the map, and beyond a gap
 CUT, CUT_VARIED = 0.25, 0.15  # the share of a cell that shows a cut row, and of that row that must vary
+WHOLE = 1.5  # pixels by which scaling may move the end of a band that is a whole number of cells wide
 LINE_SAMPLES = 101
 MIN_BORDERS = 12  # Among fewer, each may be a change of colour by chance.
 MAX_GAP = 3  # strips of unknown sprites across which a map may go on
@@ -222,10 +223,12 @@ class Survey:
         return pixels[int(across), along.astype(int).clip(0, pixels.shape[1] - 1)] @ _YCBCR + [0, 128, 128]
 
     def _beyond(self, box: Ints, axis: int, end: int, skipped: int) -> Floats | None:
-        """The colour just past some strips outside the box, or `None` if the picture ends there."""
-        past = skipped + max(FLUSH, 2 / self._mosaic.lattice[axis].pitch)
-        line = self._line(box, axis, box[axis, end] + (past if end else -past))
-        return None if line is None else np.median(line, axis=0)
+        """The colour just past some strips outside the box, or `None` if the picture ends exactly there."""
+        near = WHOLE / self._mosaic.lattice[axis].pitch
+        before, past = (self._line(box, axis, box[axis, end] + (2 * end - 1) * (skipped + by)) for by in (-near, near))
+        if before is None and skipped:  # The picture cuts the last strip short, as it would a margin.
+            return self._colour(box, axis, self._outside(box, axis, end)[skipped - 1])
+        return None if past is None else np.median(past, axis=0)
 
     def _odd(self, box: Ints, axis: int, index: int) -> bool:
         """Whether a strip of unknown things fills the picture like the map, or repeats from cell to cell."""

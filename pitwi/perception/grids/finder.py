@@ -120,6 +120,8 @@ class Finder:
             raise PitwiError(f"cannot find a grid in this picture, as it is all one colour: {ASK}")
         if fit := self._best_fit:
             _require_bounds(fit.extent, self._walls)
+            if rival := self._rival(fit):
+                raise _ambiguous(fit.placement, rival.placement)
             if not fit.has_single and (doubt := self._other_size(fit)):
                 raise PitwiError(
                     f"the grid may be {fit.placement}, but {doubt}, and no single cell shows their size: {ASK}"
@@ -131,9 +133,7 @@ class Finder:
         if not repeats:
             raise PitwiError(f"cannot find a grid in this picture, as its cells neither repeat nor fit examples: {ASK}")
         if repeats.rival:
-            raise PitwiError(
-                f"the grid in this picture is ambiguous, perhaps {repeats.placement} or {repeats.rival}: {ASK}"
-            )
+            raise _ambiguous(repeats.placement, repeats.rival)
         if not repeats.plain and not guess:
             why = "the examples do not fit and" if self._examples else "without example sprites"
             raise PitwiError(f"{why} the grid is in doubt, though it may be {repeats.placement}: {ASK}")
@@ -175,7 +175,7 @@ class Finder:
         for lattice in chain(self._contenders(), self._mergers()):
             if lattice not in self._fits:
                 self._fits[lattice] = fit = self._fit(lattice)
-                if fit and fit.conclusive:
+                if fit and fit.conclusive and not self._rival(fit):
                     return fit
         best = None
         for fit in self._explaining():
@@ -183,6 +183,12 @@ class Finder:
             if not best or (fit.has_single, fit.quality) > (best.has_single, best.quality * lead):
                 best = fit
         return best
+
+    def _rival(self, fit: Fit) -> Fit | None:
+        """Where a fit leaves cells unexplained, a coarser one that leaves no more and has a single cell to show for it."""
+        odd, area = fit.rebuild.unexplained.sum(), fit.placement.lattice.area
+        coarser = (other for other in self._explaining() if odd and other.placement.lattice.area > BETTER**2 * area)
+        return next((other for other in coarser if other.has_single and other.rebuild.unexplained.sum() <= odd), None)
 
     def _explaining(self) -> list[Fit]:
         """The fits so far that explain most of the picture, coarsest first."""
@@ -241,7 +247,7 @@ class Finder:
         if spread(rebuild.mosaic.inside(rebuild.sprites[shown])).max() > FLAT:
             return ""
         side = len(self._examples.sprites[0])
-        if block_side(rebuild.choice) > 1:
+        if len(shown) == 1 or block_side(rebuild.choice) > 1:
             return "its cells come in blocks"
         if lattice.rows.pitch > side and not lattice.rows.pitch % side:
             return f"the examples have {side} pixels"
@@ -276,6 +282,10 @@ def _require_bounds(extent: Extent, harmless: Collection[int]) -> None:
         raise PitwiError(f"the map's size is ambiguous, as a row or a column at its edge is unlike the rest: {ASK}")
     if not extent.hidden.issubset(harmless):
         raise PitwiError(f"the map's size is ambiguous, as its margin looks like some of its cells: {ASK}")
+
+
+def _ambiguous(one: Placement, other: Placement) -> PitwiError:
+    return PitwiError(f"the grid in this picture is ambiguous, perhaps {one} or {other}: {ASK}")
 
 
 def _contradicted(grid: Grid, seen: Placement) -> PitwiError:
