@@ -1,5 +1,7 @@
 """The `pitwi` command. It imports a command's module only to run it, so that help is quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -18,6 +20,7 @@ COMMANDS = {
     "reproduce": ("reproduce.command", "write the paper's tables and figures, with our methods added"),
 }
 INTERRUPTED = 130  # what shells report for Ctrl-C
+GC_THRESHOLD = 50_000  # allocations between collections; at Python's 700, collecting takes a tenth of a short command
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -36,6 +39,14 @@ def main(argv: list[str] | None = None) -> int:
         print("; ".join(["pitwi: interrupted", *getattr(interrupt, "__notes__", [])]), file=sys.stderr)
         return INTERRUPTED
     return status
+
+
+def run() -> int:
+    """`main` as a process of its own, set up for a quick start and end."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Our matrices are small, and idle threads spin.
+    gc.set_threshold(GC_THRESHOLD)
+    atexit.register(gc.freeze)  # spares the last collection
+    return main()
 
 
 def one_line(error: BaseException) -> str:
@@ -66,4 +77,4 @@ def _dispatch(argv: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run())

@@ -15,6 +15,7 @@ from pitwi.world import WorldModel
 
 if TYPE_CHECKING:
     from pitwi.vlm.client import ModelClient
+    from pitwi.vlm.costs import Cost
 
 Variables = Sequence[int] | Ints
 
@@ -243,3 +244,6 @@ class Reader(Protocol):
 class Transcriber(Protocol):
     def transcribe(self, scene: Scene, model: ModelClient) -> Ints:
         """(variables,): every label from the whole picture. Raises `BadReply` if the model gave none."""
+
+    def estimate(self, scene: Scene) -> Cost:
+        """The calls and nominal tokens that one picture is expected to take."""

@@ -20,6 +20,7 @@ Cases = Iterator[tuple[str, list[str]]]
 
 DOMAINS = ("frozenlake", "crafter", "cube")
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # Idle BLAS threads spin, and count as CPU time.
+AS_INSTALLED = {"PYTHONDONTWRITEBYTECODE": ""}  # pip compiles what it installs.
 TEN_TIMES_THE_CELLS = {"frozenlake": 52, "crafter": 202}
 
 
@@ -148,9 +149,8 @@ SECTIONS: dict[str, Callable[[Path], Cases]] = {
 def measure(arguments: list[str], folder: Path) -> tuple[float, float, str]:
     """A whole process's CPU seconds and peak megabytes, and its last line."""
     with (folder / "output").open("w+", encoding="utf-8") as output:
-        process = subprocess.Popen(
-            [sys.executable, *arguments], env=os.environ | ONE_THREAD, stdout=output, stderr=output
-        )
+        env = os.environ | ONE_THREAD | AS_INSTALLED
+        process = subprocess.Popen([sys.executable, *arguments], env=env, stdout=output, stderr=output)
         _, status, usage = os.wait4(process.pid, 0)
         seconds, process.returncode = usage.ru_utime + usage.ru_stime, os.waitstatus_to_exitcode(status)
         output.seek(0)

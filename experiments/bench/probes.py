@@ -11,6 +11,7 @@ import numpy as np
 from pitwi.agent import plugins
 from pitwi.agent.agent import Agent
 from pitwi.experiments.bench.inputs import SEED
+from pitwi.planners.pddl.downward import find_plan
 
 WARM_UP = 3.0  # seconds, so that imports and compilation, which a process pays once, are not counted
 WARM_UP_STEPS = 50
@@ -47,9 +48,16 @@ def plain(episodes: int) -> str:
 def solve(domain: str, image: str, plan: str | None = None) -> str:
     """`Agent.solve`, or with a plan `Agent.check`, in a process that has done it before."""
     for _ in range(3):
-        solver, began = Agent(domain, learn=False), process_time()
+        find_plan.cache_clear()
+        solver, began = Agent(domain, learn=False), _with_children()
         costs = (solver.solve(image) if plan is None else solver.check(image, plan)).costs
-    return f"{process_time() - began:.2f} s a call, {costs.perception.reveals:,} reveals"
+    return f"{_with_children() - began:.2f} s a call, {costs.perception.reveals:,} reveals"
+
+
+def _with_children() -> float:
+    """CPU seconds so far, with those of a planner that runs as a program of its own."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return process_time() + children.ru_utime + children.ru_stime
 
 
 def play(env: str, steps: int) -> str:

@@ -65,6 +65,7 @@ def summarise(rows: Iterable[Row]) -> dict[str, Any]:
         "bad_replies": cost.bad_replies,
         "nominal_tokens": cost.nominal_tokens,
         "billed_tokens": cost.billed_tokens if cost.paid_calls else None,
+        "cached_tokens": cost.cached_input,
         "legend_test": {"reveals": test.reveals, "paid_calls": test.paid_calls, "billed_tokens": test.billed_tokens},
     }
 

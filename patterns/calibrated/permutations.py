@@ -66,26 +66,28 @@ def _assignments(fits: Floats, sum_prior: Floats) -> tuple[Floats, Floats]:
     """Forward and backward sums over the sets of tuples used by the first groups, and their rotations' sum."""
     groups, _, rotations = fits.shape
     states = 1 << groups
-    used = np.zeros(states, np.int64)
-    forward, backward = np.zeros((states, rotations)), np.zeros((states, rotations))
-    forward[0, 0], backward[states - 1] = 1.0, sum_prior
-    for state in range(states):
-        used[state] = used[state >> 1] + (state & 1)
+    used, lowest = np.zeros(states, np.int64), np.zeros(states, np.int64)
+    for state in range(1, states):
+        used[state], lowest[state] = used[state >> 1] + (state & 1), 0 if state & 1 else lowest[state >> 1] + 1
+    forward, backward = np.zeros((rotations, states)), np.zeros((rotations, states))
+    forward[0, 0], backward[:, states - 1] = 1.0, sum_prior
     joint = np.zeros(fits.shape)
     for visit in range(2 * states):  # up through the sets, and then down again
         rising = visit < states
         state = visit if rising else 2 * states - 1 - visit
-        for piece in range(groups):
-            if state >> piece & 1:
-                continue
+        group = used[state]
+        for total in range(rotations):
+            before, rest = forward[total, state], 0.0
             for turn in range(rotations):
-                fit = fits[used[state], piece, turn]
-                for total in range(rotations):
-                    after = total + turn - (rotations if total + turn >= rotations else 0)
+                after, free = total + turn - (rotations if total + turn >= rotations else 0), states - 1 - state
+                while free:  # Testing each bit in turn would cost more in mispredicted branches than all the sums.
+                    piece = lowest[free]
+                    free &= free - 1
                     if rising:
-                        forward[state | 1 << piece, after] += forward[state, total] * fit
+                        forward[after, state | 1 << piece] += before * fits[group, piece, turn]
                     else:
-                        rest = fit * backward[state | 1 << piece, after]
-                        backward[state, total] += rest
-                        joint[used[state], piece, turn] += forward[state, total] * rest
-    return joint, forward[states - 1].copy()
+                        onward = fits[group, piece, turn] * backward[after, state | 1 << piece]
+                        joint[group, piece, turn] += before * onward
+                        rest += onward
+            backward[total, state] += rest
+    return joint, forward[:, states - 1].copy()

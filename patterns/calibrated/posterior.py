@@ -120,6 +120,12 @@ class TuplePosterior:
 
         Returns that chance (groups,), and what a look at each place would tell about it (groups, places).
         """
+        key = groups.tobytes(), allowed.tobytes()
+        if not self._examined or self._examined[0] != key:  # A look changes only one of a world's families.
+            self._examined = key, self._examine(groups, allowed)
+        return self._examined[1]
+
+    def _examine(self, groups: Ints, allowed: Bools) -> tuple[Floats, Floats]:
         rows = self.rows[groups]
         labels = self.emissions * self.likelihoods[groups, None] / self.place_fits[groups, ..., None]
         fine = labels * allowed[:, None]
@@ -149,6 +155,7 @@ class TuplePosterior:
         self._infer()
 
     def _infer(self) -> None:
+        self._examined: tuple[tuple[bytes, bytes], tuple[Floats, Floats]] | None = None
         fits, novel = self._fits, self._fits[:, self.never_seen]
         familiar = fits[:, : self.never_seen] * self._shares
         known = familiar.sum(1)

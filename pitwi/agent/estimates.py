@@ -15,7 +15,7 @@ def estimate(agent: Agent, scene: Scene, episodes: int = 1) -> Cost:
     """
     costs = []
     if agent.transcriber:
-        return _times(getattr(agent.transcriber, "estimate", lambda _: Cost(calls=1))(scene), episodes)
+        return _times(agent.transcriber.estimate(scene), episodes)
     if agent.operator.traits.uses_model:
         twin = Agent(agent.domain, **dict(agent.settings) | {"reader": "legend", "proposer": "miner", "model": {}})
         played = twin.solve(scene).costs

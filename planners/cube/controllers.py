@@ -24,6 +24,7 @@ LOOKS_PER_ERROR_RATE = 50  # A suspect sticker gets two looks, and one more for 
 _CUBIE = np.arange(STICKERS)
 for _cubies in (CORNERS, EDGES):
     _CUBIE[_cubies] = _cubies[:, :1]
+_ON_SAME_CUBIE = _CUBIE[:, None] == _CUBIE
 
 
 class RandomStickers:
@@ -90,9 +91,8 @@ def _undetected(misreads: Floats) -> float:
 
 def _by_entropy(chances: Floats, examined: ClaimRisk, gain: Floats) -> Floats:
     spread = entropy(chances).sum(1)
-    order = np.argsort(-spread, kind="stable")
-    first = order[np.unique(_CUBIE[order], return_index=True)[1]]
-    return spread * np.where(np.isin(ALL, first), 1, SAME_CUBIE)
+    first = np.where(_ON_SAME_CUBIE, spread, -1).argmax(1) == ALL
+    return spread * np.where(first, 1, SAME_CUBIE)
 
 
 def _suspects(world: WorldModel) -> Ints:
