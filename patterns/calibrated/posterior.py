@@ -55,6 +55,7 @@ class TuplePosterior:
         self.likelihoods = (self.free if likelihoods is None else likelihoods).copy()
         self._surprising = np.zeros(len(groups), bool)
         self.sums: Floats | None = None
+        self._examined: tuple[tuple[bytes, bytes], tuple[Floats, Floats]] | None = None
         self.assume(known.exceptions)
 
     @property
@@ -155,7 +156,7 @@ class TuplePosterior:
         self._infer()
 
     def _infer(self) -> None:
-        self._examined: tuple[tuple[bytes, bytes], tuple[Floats, Floats]] | None = None
+        self._examined = None
         fits, novel = self._fits, self._fits[:, self.never_seen]
         familiar = fits[:, : self.never_seen] * self._shares
         known = familiar.sum(1)

@@ -185,7 +185,7 @@ class Finder:
         return best
 
     def _rival(self, fit: Fit) -> Fit | None:
-        """Where a fit leaves cells unexplained, a coarser one that leaves no more and has a single cell to show for it."""
+        """Where a fit leaves cells unexplained, a coarser one with a single cell that leaves no more."""
         odd, area = fit.rebuild.unexplained.sum(), fit.placement.lattice.area
         coarser = (other for other in self._explaining() if odd and other.placement.lattice.area > BETTER**2 * area)
         return next((other for other in coarser if other.has_single and other.rebuild.unexplained.sum() <= odd), None)
