@@ -175,7 +175,8 @@ class Finder:
         for lattice in chain(self._contenders(), self._mergers()):
             if lattice not in self._fits:
                 self._fits[lattice] = fit = self._fit(lattice)
-                if fit and fit.conclusive and not self._rival(fit):
+                closest = max((other.quality for other in self._explaining() if other.has_single), default=0)
+                if fit and fit.conclusive and fit.quality * BETTER >= closest and not self._rival(fit):
                     return fit
         best = None
         for fit in self._explaining():
