@@ -8,6 +8,7 @@ from pitwi.planners.pddl.grounding import Grounding
 from pitwi.planners.pddl.model import Fact, Formula, Junction, Literal, Problem, updated
 
 PATIENCE = 0.5  # seconds of CPU for a search of the whole goal. Most that end at all take a fraction of it.
+STAGE = 4  # goal facts that a stage adds. Starting the planner costs more than such a search; from 7 on, some are slow.
 
 
 def find_plan_in_stages(problem: Problem, settings: PlannerSettings) -> Outcome:
@@ -17,7 +18,7 @@ def find_plan_in_stages(problem: Problem, settings: PlannerSettings) -> Outcome:
         return outcome
     facts = problem.facts
     plan: list[str] = []
-    for goal in (*goal_agenda(problem), problem.goal):
+    for goal in (*goal_agenda(problem)[STAGE - 1 :: STAGE], problem.goal):
         if problem.evaluate(goal, {}, facts.__contains__):
             continue
         stage = find_plan(source, replace(problem, facts=facts, goal=goal).as_pddl(), settings)
