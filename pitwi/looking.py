@@ -37,21 +37,19 @@ class Looking:
         """Look until what the planner proposes is within the accepted risk, or no look would help."""
         return self.run(Verifier(planner, self.strategy).parts)
 
-    def settle(self, needs: Callable[[], Variables], lazily: bool = True) -> None:
+    def settle(self, needs: Callable[[], Variables]) -> None:
         """Look until all that `needs` names is revealed, and a misread among it is within the accepted chance.
 
-        `needs` gives each variable once, the most urgent first. It is asked again after every call or, unless
-        `lazily`, after all that it named was read.
+        `needs` gives each variable once, the most urgent first. It is asked again after every call.
         """
-        self.verify(_Needs(needs, lazily))
+        self.verify(_Needs(needs))
 
 
 @dataclass
 class _Needs:
     needs: Callable[[], Variables]
-    lazily: bool
     optimal = False
 
     def propose(self, beliefs: Beliefs, state: Any = None) -> Proposal:
         variables = self.needs()
-        return Proposal([], Claim.exactly(variables, beliefs.read(variables, self.lazily), beliefs.task))
+        return Proposal([], Claim.exactly(variables, beliefs.read(variables, lazily=True), beliefs.task))

@@ -232,8 +232,15 @@ class Crop(NamedTuple):
     """Further pictures of that scene."""
 
 
-Answer = int | Floats | None
-"""A reader's word on a crop: a label, a log-likelihood for each label, or `None` if it cannot tell."""
+class Guess(NamedTuple):
+    """A label with the reader's own probability for it. That is not calibrated, so it is no likelihood."""
+
+    label: int
+    confidence: float
+
+
+Answer = int | Guess | Floats | None
+"""A label, a `Guess`, a calibrated log-likelihood for each label, or `None` if the reader cannot tell."""
 
 
 class Reader(Protocol):

@@ -75,6 +75,7 @@ class Cells:
 
     def indices(self, names: Iterable[str]) -> list[int]:
         """The labels of these names."""
+        names = list(names)
         if strange := [name for name in names if name not in self._names]:
             raise PitwiError(f"the rules name the label {strange[0]!r}; {suggest(str(strange[0]), list(self._names))}")
         return [self._names.index(name) for name in names]

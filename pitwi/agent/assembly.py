@@ -43,7 +43,9 @@ def make_controller_spec(given: AgentSettings, method: Method) -> ControllerSpec
     name = values.pop("name", method.controller)
     if "_target_" in values or name in plugins.installed("controller"):
         return own
-    _require("controller", name, [*CONTROLLERS, *plugins.installed("controller")])
+    if name not in CONTROLLERS:
+        known = [*CONTROLLERS, *plugins.installed("controller")]
+        raise PitwiError(f"unknown controller {name!r}; {suggest(str(name), known)}")
     return ControllerSpec(name == "informed", values)
 
 
@@ -100,8 +102,3 @@ def make_library(domain: Domain, learning: LibrarySpec) -> Library:
 def _with_default_name(given: AgentSettings, key: str) -> plugins.Spec:
     spec = getattr(given, key)
     return {"name": AgentSettings.model_fields[key].default, **spec} if isinstance(spec, Mapping) else spec
-
-
-def _require(key: str, name: Any, known: list[str]) -> None:
-    if name not in known:
-        raise PitwiError(f"unknown {key} {name!r}; {suggest(str(name), known)}")

@@ -10,6 +10,7 @@ from pitwi.domain import Domain
 MIN_CELL = 16  # pixels: a picture with smaller cells is enlarged
 MAX_SIDE = 4096  # pixels: a larger picture is reduced
 MIN_FRAMED = 4  # pixels: smaller cells are not framed when they are revealed, as the frames would hide the picture
+SAMPLED_BOXES = 997  # from which the size of a cell is estimated, so that a large map takes no longer
 SHADE = 0.55  # what is left of the brightness of all that is unknown
 REVEALED, UNREADABLE, DOUBTFUL, PLAN, CASING = "#ffd21f", "#ff00c8", "#00c8ff", "#e0261c", "#ffffff"
 CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]  # of a box, clockwise
@@ -23,7 +24,7 @@ def draw_result(result: Result, domain: Domain) -> Image.Image:
     """
     world, scene = result.world, result.scene
     boxes, transform = scene.task.boxes, scene.photo.transform if scene.photo else np.eye(3)
-    sample = _moved(boxes[:: max(len(boxes) // 997, 1)][:, CORNERS], transform)
+    sample = _moved(boxes[:: max(len(boxes) // SAMPLED_BOXES, 1)][:, CORNERS], transform)
     cell = max(float(np.quantile(np.linalg.norm(sample[:, 2] - sample[:, 0], axis=1), 0.9)) / 2**0.5, 1)
     image, scale = _resized(scene.photo.image if scene.photo else scene.image, cell)
     cell, transform = cell * scale, np.diag([scale, scale, 1]) @ transform

@@ -1,21 +1,11 @@
 """What a reader may say about a crop."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Floats
+from pitwi.arrays import UNKNOWN
+from pitwi.protocols import Answer, Guess
 
-
-class Guess(NamedTuple):
-    """A label with the reader's own probability for it. That is not calibrated, so it is no likelihood."""
-
-    label: int
-    confidence: float
-
-
-Answer = int | Guess | Floats | None
-"""A label, a `Guess`, a calibrated log-likelihood for each label, or `None` if the reader cannot tell."""
+__all__ = ["Answer", "Guess", "label_of"]
 
 
 def label_of(answer: Answer) -> int:

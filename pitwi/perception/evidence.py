@@ -1,7 +1,7 @@
 """What an agent has learned about its reader and about appearance, and how that sets up each picture's world model."""
 
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from pitwi.errors import PitwiError
 from pitwi.perception.appearance.classifier import AppearanceClassifier
 from pitwi.perception.appearance.features import FeatureKind, scene_features
 from pitwi.perception.appearance.lookalikes import Lookalikes, find_lookalikes
-from pitwi.perception.readers.legend import LegendReader, Matcher
+from pitwi.perception.readers.legend import LegendReader, shared_matcher
 from pitwi.perception.reliability import PHOTO_PRIOR, Reliability
 from pitwi.perception.traits import ReaderTraits
 from pitwi.protocols import Predictor
@@ -125,17 +125,12 @@ def is_drawn(scene: Scene, groups: Ints | None = None) -> bool:
         return True
     if not any(label.examples for label in legend.labels):
         return False
-    matcher, unmatched = _matcher(legend), 0
+    matcher, unmatched = shared_matcher(legend, LegendReader()), 0
     for variable in np.unique(np.linspace(0, len(task) - 1, SAMPLED).astype(int)).tolist():
         unmatched += matcher.name(scene.crop(variable)) is None
         if unmatched > UNMATCHED:
             return False
     return True
-
-
-@lru_cache(maxsize=2)
-def _matcher(legend: Legend) -> Matcher:
-    return Matcher(legend, LegendReader())
 
 
 def _named(expected: Floats) -> Bools:

@@ -96,8 +96,9 @@ def _buffered(stream: BinaryIO, name: str) -> BinaryIO:
     if not start.startswith(_SIGNATURES):
         raise Image.UnidentifiedImageError
     file.seek(0, os.SEEK_END)
-    while chunk := stream.read(_STRIP):
-        if file.write(chunk) and file.tell() > MAX_STREAM_BYTES:
+    while chunk := stream.read(io.DEFAULT_BUFFER_SIZE):
+        file.write(chunk)
+        if file.tell() > MAX_STREAM_BYTES:
             raise PitwiError(f"{name} is too large: a picture from a pipe is limited to {MAX_STREAM_BYTES:,} bytes")
     return file
 

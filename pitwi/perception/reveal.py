@@ -29,7 +29,7 @@ from pitwi.vlm.costs import Cost
 from pitwi.vlm.messages import picture_tokens
 from pitwi.world import Reading, WorldModel
 
-ANSWER_TOKENS = 5
+ANSWER_TOKENS = 5  # nominal, for the name of one crop
 QUESTION_TOKENS = 16  # for each further question about the same picture
 SHEET_WORDING_TOKENS = 30  # what a sheet's prompt says beyond a single crop's
 

@@ -110,9 +110,9 @@ class ModelClient:
     Every request may raise `ModelError` or `CapReached`, which end the run, or `BadReply`, which spoils one answer.
     """
 
-    def __init__(self, settings: ModelSettings, meter: Meter | None = None) -> None:
+    def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
-        self.meter = meter or Meter()
+        self.meter = Meter()
         self.prompts: dict[str, str] = {}
         """The wording of each kind of request so far, which the parts that ask put here for a run's record."""
         self.last_bad_reply = ""

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field
 
-from pitwi.arrays import Floats, Ints
+from pitwi.arrays import Floats, Ints, softmax
 from pitwi.errors import PitwiError
 from pitwi.settings import Settings
 from pitwi.support.packing import pack, unpack
@@ -129,10 +129,10 @@ class AppearanceClassifier:
         hits = np.eye(len(self.counts))[self.outcomes]
         rates = (hits.sum(0) + 0.5) / (hits.sum(0) + 0.5).sum()
         slope, biases = _fit_softmax(self.scores.astype(float), hits, np.log(rates))
-        past = (_softmax(slope * self.scores + biases) * hits).sum(1)
+        past = (softmax(slope * self.scores + biases) * hits).sum(1)
         fits = np.log(np.outer(1 - FLOORS, past) + np.outer(FLOORS, rates[self.outcomes])).sum(1)
         floor = max(FLOORS[fits.argmax()], 4 / len(hits))  # A short record cannot show that errors are rare.
-        return (1 - floor) * _softmax(slope * scores + biases) + floor * rates
+        return (1 - floor) * softmax(slope * scores + biases) + floor * rates
 
     def _misled(self, features: Floats, labels: Ints) -> bool:
         """Whether these cells show that the pictures are of another kind now."""
@@ -149,11 +149,6 @@ class _Stored(Settings):
     outcomes: str
 
 
-def _softmax(logits: Floats) -> Floats:
-    weights = np.exp(logits - logits.max(-1, keepdims=True))
-    return weights / weights.sum(-1, keepdims=True)
-
-
 def _fit_softmax(scores: Floats, hits: Floats, biases: Floats) -> tuple[float, Floats]:
     """The slope and biases under which `softmax(slope * scores + biases)` best predicts the one-hot `hits`.
 
@@ -163,7 +158,7 @@ def _fit_softmax(scores: Floats, hits: Floats, biases: Floats) -> tuple[float, F
     prior, precision = np.append(SLOPE, biases), np.append(1 / SLOPE**2, np.ones(len(biases)))
     weights, flat = np.append(0.0, biases), inputs.reshape(-1, len(prior))
     for _ in range(12):
-        chances = _softmax(inputs @ weights)
+        chances = softmax(inputs @ weights)
         expected = np.einsum("nl,nlw->nw", chances, inputs)
         gradient = (chances - hits).ravel() @ flat + precision * (weights - prior)
         curvature = flat.T @ (flat * chances.reshape(-1, 1)) - expected.T @ expected + np.diag(precision)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from pitwi.arrays import Floats, Ints, Pixels
+from pitwi.arrays import LUMA, Floats, Ints, Pixels
 from pitwi.perception.pretrained import embed_pictures, load_model, require_local
 from pitwi.task import Scene
 
@@ -17,6 +17,7 @@ SIDE = 32  # pixels to which a crop is scaled for its histograms
 ZONES = 4  # along a side, each with its own histogram of gradients
 DIRECTIONS = 8  # of a gradient, over half a turn
 LEVELS = 4  # of each channel in the histogram of colours
+GRADIENT_WEIGHT, COLOUR_WEIGHT = 0.8, 0.2  # They add up to 1, which keeps a row of features at length 1.
 FLAT = 2.0  # grey levels a pixel: weaker gradients are not scaled up, since they are mostly noise
 
 DINOV2 = "facebook/dinov2-small"
@@ -24,10 +25,9 @@ DINOV2_SIDE = 70  # five patches a side, which takes a tenth of the time of the 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-def scene_features(scene: Scene, kind: FeatureKind = "histograms", variables: Ints | None = None) -> Floats:
-    """(variables, d): the features of some of a scene's variables, by default of all."""
-    chosen = range(len(scene.task)) if variables is None else variables.tolist()
-    return crop_features([scene.crop(variable) for variable in chosen], kind)
+def scene_features(scene: Scene, kind: FeatureKind = "histograms") -> Floats:
+    """(variables, d): the features of each of a scene's variables."""
+    return crop_features([scene.crop(variable) for variable in range(len(scene.task))], kind)
 
 
 def crop_features(crops: Sequence[Pixels], kind: FeatureKind = "histograms") -> Floats:
@@ -56,12 +56,12 @@ def _scaled(crop: Pixels, side: int) -> Pixels:
 def _histograms(crops: Sequence[Pixels]) -> Floats:
     """Square roots of histograms, between which distances are Hellinger's."""
     pixels = np.stack(crops)
-    return np.sqrt(np.hstack([0.8 * _gradients(pixels), 0.2 * _colours(pixels)]))
+    return np.sqrt(np.hstack([GRADIENT_WEIGHT * _gradients(pixels), COLOUR_WEIGHT * _colours(pixels)]))
 
 
 def _gradients(pixels: Pixels) -> Floats:
     """(crops, zones * directions): the share of a crop's gradient in each zone and direction."""
-    grey = pixels @ np.array([0.299, 0.587, 0.114], np.float32)
+    grey = pixels @ LUMA
     down, across = np.gradient(grey, axis=(1, 2))
     strength = np.sqrt(down * down + across * across)
     direction = (np.arctan2(down, across) * np.float32(DIRECTIONS / np.pi) + (DIRECTIONS + 0.5)).astype(np.int32)

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from pitwi.arrays import Floats, Pixels
+from pitwi.arrays import LUMA, Floats, Pixels
 
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 PATCHES = 64  # of the picture, the busiest of eight times as many
 MIN_STEP = 5  # Finer steps are lost in the rounding of pixels.
 MIN_SCORE = 5.0  # standard deviations above chance

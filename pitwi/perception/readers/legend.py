@@ -43,7 +43,7 @@ class LegendReader(Settings):
             raise PitwiError(
                 f"the label {bare[0]} has no example picture, so a model must read the cells: give --model, or add one"
             )
-        matcher = _matcher(legend, self.tolerance, self.spot, self.lead)
+        matcher = shared_matcher(legend, self)
         return [None if self.strict and crop.unexplained else matcher.name(crop.pixels) for crop in crops]
 
 
@@ -136,8 +136,9 @@ def _rival(fits: list[_Fit]) -> _Fit | None:
 
 
 @lru_cache(maxsize=4)
-def _matcher(legend: Legend, tolerance: float, spot: float, lead: float) -> Matcher:
-    return Matcher(legend, LegendReader(tolerance=tolerance, spot=spot, lead=lead))
+def shared_matcher(legend: Legend, settings: LegendReader) -> Matcher:
+    """One matcher for all who ask with this legend and these settings, so that no crop is judged twice."""
+    return Matcher(legend, settings)
 
 
 def _distance(thumbnails: Floats, crop: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 from pydantic import Field, model_validator
 
-from pitwi.arrays import Floats, Pixels
+from pitwi.arrays import Floats, Pixels, softmax
 from pitwi.errors import PitwiError
 from pitwi.perception.answers import Guess
 from pitwi.perception.pretrained import embed_pictures, load_model, load_tokenizer, require_local, unit_rows
@@ -66,7 +66,7 @@ class SiglipReader(Settings):
         for view, members in groupby(np.argsort(views).tolist(), views.__getitem__):
             chosen = list(members)
             scores[chosen] = _scorer(self, legend, self.views[view]).score([crops[at].pixels for at in chosen])
-        chances = _softmax(CONFIDENCE * scores)
+        chances = softmax(CONFIDENCE * scores)
         return list(map(Guess, chances.argmax(1).tolist(), chances.max(1).tolist()))
 
     def identity(self, legend: Legend) -> Sequence[str | Pixels]:
@@ -154,7 +154,7 @@ class _Scorer:
         if not self._captions:
             return np.zeros((len(embeddings), self._labels))
         cosines = np.stack([(embeddings @ own.T).max(1) for own in self._captions], axis=1)
-        return self._text_weight * _softmax(self._encoder.scale * cosines)
+        return self._text_weight * softmax(self._encoder.scale * cosines)
 
 
 _encoder = lru_cache(maxsize=2)(Encoder)
@@ -163,8 +163,3 @@ _scorer = lru_cache(maxsize=16)(_Scorer)
 
 def _descriptions(label: Label) -> list[str]:
     return [text for part in label.description.split(";") if (text := part.strip().rstrip("."))] or [label.name]
-
-
-def _softmax(logits: Floats) -> Floats:
-    weights = np.exp(logits - logits.max(1, keepdims=True))
-    return weights / weights.sum(1, keepdims=True)
