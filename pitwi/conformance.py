@@ -10,12 +10,17 @@ from pitwi.agent import plugins
 from pitwi.agent.agent import Agent, Result
 from pitwi.agent.assembly import make_domain
 from pitwi.arrays import Pixels
-from pitwi.domain import Benchmark, Domain, Hints, Instance, LibrarySpec, Parts, Strategy
+from pitwi.domain import Benchmark, Domain, Hints, Instance, NoRules
 from pitwi.errors import PitwiError
+from pitwi.learning import LibrarySpec
+from pitwi.loop import MAX_LOOKS
+from pitwi.perception.answers import label_of
 from pitwi.perception.pictures import Picture, load_picture
-from pitwi.perception.readers.legend import LegendReader
-from pitwi.protocols import Crop, Finding, Library, Predictor, Variables, Verdict
+from pitwi.perception.readers.legend import LegendReader, shared_matcher
+from pitwi.protocols import Crop, Finding, Library, Parts, Predictor, Strategy, Variables, Verdict
+from pitwi.rules import Cells
 from pitwi.task import Legend, Scene, Task
+from pitwi.vlm.client import ModelClient
 from pitwi.world import WorldModel
 
 SEED = 100
@@ -30,7 +35,8 @@ class DomainError(PitwiError):
 def check_domain(domain: plugins.Spec, pictures: Iterable[Picture] = (), *, episodes: int = 2, **hints: Any) -> None:
     """Raise `DomainError` at the first fault found in a domain. No model is called.
 
-    The legend and the libraries are always checked. Episodes are played on a benchmark's instances and on `pictures`.
+    The legend and the libraries are always checked. Episodes are played on a benchmark's instances and on `pictures`,
+    if every label has an example and no action has chances.
 
     Args:
         domain: a `Benchmark`, or what `Agent` takes as a domain. An installed benchmark of the same domain is used.
@@ -41,7 +47,7 @@ def check_domain(domain: plugins.Spec, pictures: Iterable[Picture] = (), *, epis
     _check_legend(own.legend)
     instances = [_checked_instance(benchmark, episode) for episode in range(episodes)] if benchmark else []
     scenes = [_checked_frame(own, [load_picture(picture)], Hints(**hints)) for picture in pictures]
-    for instance in instances[:1]:
+    for instance in [] if own.legend.asks else instances[:1]:  # Questions follow from a problem, not from a picture.
         task = instance.scene.task
         try:
             framed = _checked_frame(own, [instance.scene.image], Hints()).task
@@ -51,10 +57,12 @@ def check_domain(domain: plugins.Spec, pictures: Iterable[Picture] = (), *, epis
             framed = _checked_frame(own, [instance.scene.image], Hints(grid=task.shape)).task
         _need(framed.shape == task.shape, f"frame found {framed.shape} in an instance of the shape {task.shape}")
     readable = all(label.examples for label in own.legend.labels)
+    cases = [*((instance.scene, instance) for instance in instances), *((scene, None) for scene in scenes)]
+    cases = [(scene, truth) for scene, truth in cases if readable and not _is_stochastic(own, scene.task)]
+    reader = LegendReader() if readable else _NoReader()
     for method in METHODS:
-        agent, twin = (Agent(_Guarded(own), method=method) for _ in range(2))
-        cases = [*((instance.scene, instance) for instance in instances), *((scene, None) for scene in scenes)]
-        for scene, truth in cases if readable else []:
+        agent, twin = (Agent(_Guarded(own), method=method, reader=reader) for _ in range(2))
+        for scene, truth in cases:
             result = agent.solve(scene)
             _need(twin.solve(scene).plan == result.plan, "two agents with one seed differ: draw only on strategy.rng")
             _check_result(result, truth, method)
@@ -74,10 +82,25 @@ def _resolve(spec: plugins.Spec) -> tuple[Domain, Benchmark | None]:
     _need(isinstance(domain, Domain), f"got {type(domain).__name__}, which must be a subclass of pitwi.Domain")
     _need(isinstance(getattr(domain, "name", None), str), "the domain has no `name`: set it on the class")
     _need(isinstance(getattr(domain, "legend", None), Legend), "the domain's `legend` must be a pitwi.Legend")
-    if not benchmark and domain.name in plugins.installed("benchmark"):
-        installed = plugins.build("benchmark", domain.name)
-        benchmark = installed if isinstance(domain, type(installed.domain())) else None
-    return domain, benchmark
+    return domain, benchmark or _installed_benchmark(domain)
+
+
+def _installed_benchmark(domain: Domain) -> Benchmark | None:
+    """The benchmark of this very domain. A domain file is named after its path, so it may share a name by chance."""
+    if domain.name not in plugins.installed("benchmark"):
+        return None
+    if domain.files and domain.name not in plugins.installed("domain"):
+        return None
+    benchmark: Benchmark = plugins.build("benchmark", domain.name)
+    theirs = benchmark.domain()
+    return benchmark if isinstance(domain, type(theirs)) and domain.files == theirs.files else None
+
+
+def _is_stochastic(domain: Domain, task: Task) -> bool:
+    try:
+        return domain.rules(Cells(task)).stochastic
+    except NoRules:
+        return False
 
 
 def _check_pixels(pixels: Any, what: str) -> None:
@@ -88,9 +111,10 @@ def _check_pixels(pixels: Any, what: str) -> None:
     )
 
 
-def _read(crops: Iterable[Pixels], legend: Legend) -> list[int | None]:
-    answers = LegendReader().read([Crop(crop) for crop in crops], legend, None)  # type: ignore[arg-type]
-    return [int(answer.argmax()) if isinstance(answer, np.ndarray) else answer for answer in answers]
+def _read(crops: Iterable[Pixels], legend: Legend) -> list[int]:
+    """The offline reader's labels, from those that have examples."""
+    name = legend.match or shared_matcher(legend, LegendReader()).name
+    return [label_of(name(crop)) for crop in crops]
 
 
 def _check_legend(legend: Legend) -> None:
@@ -98,7 +122,10 @@ def _check_legend(legend: Legend) -> None:
     _need(len(set(legend.names)) == len(legend), f"the labels' names must differ, got {', '.join(legend.names)}")
     for label in legend.labels:
         _need(isinstance(label.examples, tuple | list), f"the examples of {label.name} must be a tuple: (sprite,)")
-        _need(label.examples or label.description, f"the label {label.name} has neither examples nor a description")
+        _need(
+            label.examples or label.description or legend.asks,
+            f"the label {label.name} has neither examples nor a description",
+        )
         for sprite in label.examples:
             _check_pixels(sprite, f"an example of {label.name}")
     for index, label in enumerate(legend.labels):
@@ -163,12 +190,9 @@ def _checked_instance(benchmark: Benchmark, episode: int) -> Instance:
 
 
 def _check_result(result: Result, instance: Instance | None, method: str) -> None:
-    _need(
-        result.status != "unreadable",
-        f"{method}: {result.reason}; does the controller choose variables that are already settled?"
-        if "settle" in result.reason
-        else f"{method}: {result.reason}",
-    )
+    stuck = result.world.looks.max(initial=0) >= MAX_LOOKS
+    cause = "; does the controller choose variables that are already settled?" if stuck else ""
+    _need(result.status != Verdict.UNREADABLE.value, f"{method}: {result.reason}{cause}")
     if instance and result.plan is not None and method in EXACT:
         fault = instance.judge(result.plan, result.world.labels)
         _need(fault is None or isinstance(fault, str), f"a judge must give None or why the plan fails, got {fault!r}")
@@ -189,6 +213,13 @@ def _as_json(values: Any, what: str) -> Any:
         return json.loads(json.dumps(values))
     except (TypeError, ValueError) as error:
         raise DomainError(f"{what} is not JSON ({error}): turn NumPy values into lists with tolist()") from None
+
+
+class _NoReader:
+    """Stands in where only a model could read, so that the libraries can be checked without one."""
+
+    def read(self, crops: Sequence[Crop], legend: Legend, model: ModelClient) -> list[None]:
+        return [None] * len(crops)
 
 
 class _Guarded(Domain):

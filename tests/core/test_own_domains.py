@@ -87,6 +87,17 @@ def test_a_domain_file_is_checked_on_its_pictures(world):
         pitwi.check_domain(world, [draw([row.replace("S", ".") for row in ROWS], sprites("marks"))])
 
 
+def test_a_domain_that_cannot_be_solved_offline_passes_without_episodes():
+    described = Seats()
+    described.legend = replace(Seats.legend, labels=(*Seats.legend.labels, pitwi.Label("coat", description="a coat")))
+    for domain in (described, EXAMPLE.parent / "blocks" / "blocks.yaml", {"name": "frozenlake", "slippery": True}):
+        assert pitwi.check_domain(domain, episodes=1) is None
+
+
+def test_a_domain_file_is_not_taken_for_the_benchmark_of_its_name(world):
+    assert pitwi.check_domain(world.rename(world.with_name("scenes.yaml"))) is None
+
+
 def transposed(self, seed, episode, instance=Halls.instance):
     made = instance(self, seed, episode)
     return replace(made, labels=made.labels.reshape(12, 12).T.ravel())
