@@ -42,6 +42,8 @@ from pitwi.vlm.client import ModelClient
 from pitwi.vlm.costs import Cost, Costed, Costs
 from pitwi.world import Reading, WorldModel
 
+STREAM = 0xA6E27  # an arbitrary tag, which keeps the agent's random draws apart from others of the same seed
+
 
 @dataclass(frozen=True)
 class Result(Costed):
@@ -128,9 +130,7 @@ class Agent:
         rng, parts = strategy.rng, self.domain.parts(scene.task, strategy)
         if self._controller_spec.plugin is not None:
             parts = with_controller(parts, plugins.build("controller", self._controller_spec.plugin))
-        if self.settings.learn:
-            with self.model.meter.purpose("proposal"):
-                self.library.prepare(rng)
+        self._prepare_library(rng)
         predictor = self.library.predictor(scene.task)
         if self.transcriber:
             finding = self._transcribe(self.transcriber, scene, world, parts)
@@ -172,16 +172,17 @@ class Agent:
         """
         if self.transcriber:
             raise PitwiError(f"{self.settings.method} reads one whole picture, so it cannot play: use another method")
+        if steps is not None and (not isinstance(steps, int) or steps < 1):
+            raise PitwiError(f"steps: expected the episode's step limit, a whole number from 1, got {steps!r}")
+        given = self._hints(hints)
         if self._play:
             self._play.close()
         self.test_reader(binding=True)
-        strategy, learns = self._cautious(self._next_strategy(informed=True)), self.settings.learn
-        if learns:
-            with self.model.meter.purpose("proposal"):
-                self.library.prepare(strategy.rng)
+        strategy = self._cautious(self._next_strategy(informed=True))
+        self._prepare_library(strategy.rng)
         parts = self.domain.legend, self.operator, self.evidence, self.library
-        senses = Senses(*parts, strategy, learns, self.experience.sprites)
-        self._play = Play(self.domain, senses, self.experience, Hints.parse(hints), steps)
+        senses = Senses(*parts, strategy, self.settings.learn, self.experience.sprites)
+        self._play = Play(self.domain, senses, self.experience, given, steps)
         return self._play
 
     @contextmanager
@@ -201,7 +202,8 @@ class Agent:
         The paper's methods trust each reading, so for them the test only reports, unless it is asked to be `binding`.
         """
         informed = self._controller_spec.informed
-        if self.legend_test is None or (binding and not informed and not self._test_binds):
+        binding = binding or informed
+        if self.legend_test is None or (binding and not self._test_binds):
             with self.model.meter.purpose("legend_test"):
                 self.legend_test = run_legend_test(
                     self.operator,
@@ -210,7 +212,7 @@ class Agent:
                     self.reliability,
                     self._rng(0),
                     batch=self.settings.batch if informed else 1,
-                    binding=informed or binding,
+                    binding=binding,
                 )
             self._test_binds = binding
         self.operator.batch, self.operator.views = self.legend_test.batch, self.legend_test.views
@@ -226,6 +228,7 @@ class Agent:
             "episodes": self.episodes,
             "spent": self.model.meter.total._asdict(),
             "legend_test": self.legend_test and self.legend_test.model_dump(),
+            "legend_test_binds": self._test_binds,
             "reliability": self.reliability.dump(),
             "appearance": self.evidence.dump_appearance(),
             "library": self.library.dump(memory=True),
@@ -237,6 +240,7 @@ class Agent:
         self.episodes = state["episodes"]
         self.model.meter.total = Cost(**state["spent"])
         self.legend_test = state["legend_test"] and LegendTest.parse(state["legend_test"])
+        self._test_binds = state.get("legend_test_binds", self._controller_spec.informed)
         self.reliability.load(state["reliability"])
         self.evidence.load_appearance(state.get("appearance", {}))
         self.library.load(state["library"])
@@ -244,7 +248,7 @@ class Agent:
 
     def _rng(self, episode: int) -> np.random.Generator:
         """Each episode has a stream of its own, so there is no random state to save."""
-        return np.random.default_rng([self.settings.seed, self.settings.trial, episode, 0xA6E27])
+        return np.random.default_rng([self.settings.seed, self.settings.trial, episode, STREAM])
 
     def _frame(self, image: Picture | Sequence[Picture] | Scene, hints: Mapping[str, Any]) -> Scene:
         if isinstance(image, Scene):
@@ -252,9 +256,18 @@ class Agent:
                 raise PitwiError("a Scene already has its task, so it takes no grid, start or goal")
             return image
         pictures: Sequence[Any] = image if isinstance(image, list | tuple) else [image]
+        given = self._hints(hints)
+        return self.domain.frame([load_picture(picture) for picture in pictures], given)
+
+    def _hints(self, hints: Mapping[str, Any]) -> Hints:
         if (given := Hints.parse(hints)).problem and not self.domain.legend.asks:
             raise PitwiError(f"{self.domain.name} takes no problem: only a domain file with `questions` does")
-        return self.domain.frame([load_picture(picture) for picture in pictures], given)
+        return given
+
+    def _prepare_library(self, rng: np.random.Generator) -> None:
+        if self.settings.learn:
+            with self.model.meter.purpose("proposal"):
+                self.library.prepare(rng)
 
     def _begin(self, scene: Scene, informed: bool) -> tuple[Strategy, WorldModel]:
         return self._next_strategy(informed), self.evidence.begin(scene, informed)

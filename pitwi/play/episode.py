@@ -51,8 +51,6 @@ class Play(Costed):
     """
 
     def __init__(self, domain: Playable, senses: Senses, experience: Experience, hints: Any, limit: int | None) -> None:
-        if limit is not None and (not isinstance(limit, int) or limit < 1):
-            raise PitwiError(f"steps: expected the episode's step limit, a whole number from 1, got {limit!r}")
         self._domain, self._senses, self._experience = domain, senses, experience
         self._hints, self._limit = hints, limit
         self._player: Player | None = None

@@ -22,6 +22,22 @@ def test_an_agent_carries_on_exactly_from_its_dump(domain, method):
     assert first.dump() == second.dump()
 
 
+def test_a_loaded_agent_does_not_repeat_the_binding_legend_test():
+    first, second = (Agent("frozenlake", method="paper") for _ in range(2))
+    first.test_reader(binding=True)
+    second.load(json.loads(json.dumps(first.dump())))
+    second.test_reader(binding=True)
+    assert first.dump() == second.dump()
+
+
+@pytest.mark.parametrize("given", [{"steps": 0}, {"strat": (0, 0)}, {"problem": "problem.pddl"}])
+def test_an_episode_with_a_mistaken_argument_is_refused_before_any_call(given):
+    agent = Agent("frozenlake")
+    with pytest.raises(PitwiError, match=next(iter(given))):
+        agent.begin(**given)
+    assert agent.model.meter.total.calls == agent.episodes == 0
+
+
 @pytest.mark.parametrize("method", ["paper", "frugal"])
 def test_a_saved_library_spares_reveals_and_stays_as_it_is_when_frozen(tmp_path, method):
     teacher = Agent("frozenlake", method=method, appearance=False)
