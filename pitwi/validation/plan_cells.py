@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from pitwi.errors import PitwiError
 from pitwi.plan_words import Notation
-
-Cell = tuple[int, int]
+from pitwi.rules import Cell
 
 
 class Waypoint(NamedTuple):

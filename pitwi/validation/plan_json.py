@@ -7,7 +7,8 @@ from numbers import Integral
 from typing import Any
 
 from pitwi.plan_words import Notation
-from pitwi.validation.plan_cells import Cell, Plan, Waypoint, check_leg, path_plan
+from pitwi.rules import Cell
+from pitwi.validation.plan_cells import Plan, Waypoint, check_leg, path_plan
 from pitwi.validation.plan_line import AMENDS, MULTIPLIES, check_length, numbered_step
 
 ReadText = Callable[[str], Plan]

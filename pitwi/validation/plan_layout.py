@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from pitwi.plan_words import Notation
-from pitwi.validation.plan_cells import Cell, Waypoint
+from pitwi.rules import Cell
+from pitwi.validation.plan_cells import Waypoint
 from pitwi.validation.plan_json import ReadText, is_step_object, json_in, read_data
 from pitwi.validation.plan_line import (
     ARROW,

@@ -10,7 +10,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pitwi.plan_words import Notation
-from pitwi.validation.plan_cells import Cell, Waypoint
+from pitwi.rules import Cell
+from pitwi.validation.plan_cells import Waypoint
 
 MAX_STEPS = 100_000
 
@@ -97,7 +98,7 @@ def read_sentence(text: str, notation: Notation) -> Sentence:
         # Between named steps an arrow separates. Only without them is it a step itself.
         tokens = [Token("step", t.text, notation.arrows[t.text]) if t.text in notation.arrows else t for t in tokens]
     sentence = Sentence()
-    clauses = _clauses(_unbracketed(tokens, notation), sentence)
+    clauses = _clauses(_unbracketed(tokens, notation), sentence, notation)
     if sentence.strange or not any(token.kind in ("step", "group") for clause in clauses for token in clause):
         sentence.steps = [token.value for clause in clauses for token in clause if token.kind == "step"]
         if sentence.strange:
@@ -248,16 +249,17 @@ def _remark(text: str, last: Token, notation: Notation) -> Iterator[Token]:
     for token in _tokens(text.replace("(", "[").replace(")", "]"), notation):
         if token.kind in _WAYPOINTS:
             yield token
-        elif token.kind in ("step", "count", "times", "suffix") and not _restates(token, last):
+        elif token.kind in ("step", "count", "times", "suffix") and not _restates(token, last, notation):
             yield Token("doubt", token.text)
 
 
-def _restates(token: Token, step: Token) -> bool:
-    """Whether a token names the step again, or the face that it turns."""
-    return token.kind == step.kind == "step" and token.value in (step.value, step.value.rstrip("'2"))
+def _restates(token: Token, step: Token, notation: Notation) -> bool:
+    """Whether a token names the step again, or one that a modifier would make into it."""
+    modified = (changes.get(token.value) for changes in notation.modifiers.values())
+    return token.kind == step.kind == "step" and step.value in (token.value, *modified)
 
 
-def _clauses(tokens: Iterable[Token], sentence: Sentence) -> list[list[Token]]:
+def _clauses(tokens: Iterable[Token], sentence: Sentence, notation: Notation) -> list[list[Token]]:
     """Split at joints and drop remarks. Notes in `sentence` what is strange, and whether it gives orders."""
     clauses: list[list[Token]] = [[]]
     remark, named, wanting, previous = False, False, "", ""
@@ -270,7 +272,7 @@ def _clauses(tokens: Iterable[Token], sentence: Sentence) -> list[list[Token]]:
             remark, named, wanting, glossed = remark and text.lower() == "and", False, "", False
         elif remark and named and not wanting and re.fullmatch(VERBS, text, re.IGNORECASE):
             glossed = True
-        elif glossed and (kind == "modifier" or _restates(token, clauses[-1][0])):
+        elif glossed and (kind == "modifier" or _restates(token, clauses[-1][0], notation)):
             clauses[-1] += [token] if kind == "modifier" else []
         elif kind in _WAYPOINTS:
             clauses[-1].append(token)

@@ -62,6 +62,14 @@ _REPEATS = re.compile(r"\b(?:repeat|(?:do|apply|perform|take) (?:\w+ ){1,4}(?:ti
 _READABLE = ("steps", "numbers", "cells", "data")
 
 
+class _LineError(ValueError):
+    """A problem on one line of a plan."""
+
+    def __init__(self, line: int, problem: str) -> None:
+        super().__init__(f"line {line} of the plan: {problem}")
+        self.problem = problem
+
+
 @dataclass
 class _Block:
     """Items that follow one another as one list, which may be the whole plan."""
@@ -132,8 +140,8 @@ def _read_entry(text: str, notation: Notation) -> Plan:
     """Read one string of a list or of JSON."""
     try:
         return _read_reply(_normalised(text), notation)
-    except ValueError as error:
-        raise ValueError(re.sub(r"^line \d+ of the plan: ", "", str(error))) from None
+    except _LineError as error:
+        raise ValueError(error.problem) from None
 
 
 def _items(text: str, start: int, end: int, notation: Notation) -> list[Item]:
@@ -293,4 +301,4 @@ def _at(item: Item, action: Callable[[], T]) -> T:
 
 
 def _refuse(item: Item, problem: str) -> NoReturn:
-    raise ValueError(f"line {item.line} of the plan: {problem}")
+    raise _LineError(item.line, problem)
