@@ -8,7 +8,7 @@ from pydantic import Field
 
 from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.errors import PitwiError
-from pitwi.patterns.steering import SteeringPredictor
+from pitwi.patterns.steering import SteeringPredictor, reveal_order
 from pitwi.protocols import Library, Predictor
 from pitwi.settings import Settings
 from pitwi.task import Task
@@ -104,8 +104,8 @@ def _log_losses(world: WorldModel, predictors: Sequence[Predictor], ignored: lis
     hide all that it knows. Spot checks keep its imputations true.
     """
     past, losses, labels = WorldModel(world.task), np.zeros(len(predictors)), world.labels
-    order = np.array(list(dict.fromkeys(world.changes)), int)
-    order = order[(past.revealed[order] == UNKNOWN) & (world.revealed[order] != UNKNOWN)]
+    order = reveal_order(world)
+    order = order[past.revealed[order] == UNKNOWN]
     for variables in filter(len, [*np.array_split(order, MAX_STEPS), np.flatnonzero(labels != world.revealed)]):
         scored = variables[~np.isin(labels[variables], ignored)]
         tables = np.array([each.probabilities(past, scored) for each in predictors])

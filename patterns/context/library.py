@@ -10,7 +10,7 @@ from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.errors import PitwiError
 from pitwi.patterns.context.features import KERNELS, RADIUS, Surroundings, replayed
 from pitwi.patterns.context.network import Network, fit_hosts
-from pitwi.patterns.steering import SteeringPredictor
+from pitwi.patterns.steering import SteeringPredictor, reveal_order
 from pitwi.protocols import Finding, Library, Predictor, Variables
 from pitwi.settings import Settings
 from pitwi.task import Legend, Task
@@ -96,7 +96,7 @@ class ContextLibrary(Library):
         return (chances / chances.sum(0)).T
 
     def learn(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, success: bool) -> None:
-        variables = np.array(list(dict.fromkeys(world.changes))[:MAX_LESSON], int)
+        variables = reveal_order(world)[:MAX_LESSON]
         if len(variables) < 2:
             return
         self._remember(world.task.shape, variables, world.revealed[variables])
@@ -203,9 +203,10 @@ class ContextPredictor(SteeringPredictor):
         for variable in world.changes[self._changes :]:
             before, now = int(self._counted[variable]), int(world.revealed[variable])
             if before != now:
-                if before != UNKNOWN:
-                    self._surroundings.add(variable, before, -1)
-                parts.append(self._surroundings.add(variable, now))
+                for label, sign in ((before, -1), (now, 1)):
+                    if label != UNKNOWN:
+                        part = self._surroundings.add(variable, label, sign)
+                parts.append(part)
                 self._counted[variable] = now
         self._changes = len(world.changes)
         for part in parts:

@@ -8,7 +8,7 @@ from pydantic import Field
 from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.errors import PitwiError
 from pitwi.patterns.position.lines import KERNELS, Lines, fit, softmax
-from pitwi.patterns.steering import SteeringPredictor
+from pitwi.patterns.steering import SteeringPredictor, reveal_order
 from pitwi.protocols import Library, Predictor
 from pitwi.settings import Settings
 from pitwi.task import Legend, Task
@@ -108,7 +108,7 @@ class PositionLibrary(Library):
         return PositionPredictor(self._prior[task.shape], task.shape)
 
     def learn(self, world: WorldModel, predictor: Predictor, rng: np.random.Generator, success: bool) -> None:
-        variables = np.array([v for v in dict.fromkeys(world.changes) if world.revealed[v] != UNKNOWN], int)
+        variables = reveal_order(world)
         labels, shape, learned = world.revealed[variables], world.task.shape, self._learned
         exposure = np.zeros(world.evidence.shape)
         exposure[variables] = 1

@@ -5,6 +5,7 @@ import pytest
 from crafter_maps import parse, scene
 
 from pitwi import Agent, PitwiError
+from pitwi.arrays import UNKNOWN
 from pitwi.envs.crafter.benchmark import CrafterBenchmark
 from pitwi.patterns.context.features import KERNELS, replayed
 from pitwi.patterns.context.library import ContextLibrary, ContextSettings
@@ -108,3 +109,22 @@ def test_a_damaged_library_is_refused_by_key(library, spoil, message):
     spoil(state)
     with pytest.raises(PitwiError, match=message):
         ContextLibrary(TASK.legend, ContextSettings()).load(state)
+
+
+def test_a_reading_that_is_withdrawn_from_a_look_alike_counts_for_nothing(library):
+    lookalikes, deviation = np.maximum(np.arange(600) - 2, 0), np.zeros(600)
+    deviation[1:3] = 1
+    world = WorldModel(TASK, lookalikes=lookalikes, deviation=deviation)
+    predictor = library.predictor(TASK)
+    world.add_readings([Reading(0, WATER), Reading(300, SAND)])
+    predictor.probabilities(world, np.arange(600))
+    world.add_readings([Reading(1, UNKNOWN)])  # Cells 1 and 2 leave the group, and lose its label.
+    assert world.revealed[:3].tolist() == [WATER, UNKNOWN, UNKNOWN]
+
+    plain = WorldModel(TASK)
+    plain.add_readings([Reading(0, WATER), Reading(300, SAND)])
+    expected = library.predictor(TASK).probabilities(plain, np.arange(600))
+    assert predictor.probabilities(world, np.arange(600)) == pytest.approx(expected, abs=1e-5)
+    learner = ContextLibrary(TASK.legend, ContextSettings(iterations=1))
+    learner.learn(world, learner.predictor(TASK), np.random.default_rng(0), True)
+    assert learner.dump(memory=True)["memory"][0]["labels"] == [WATER, SAND]
