@@ -20,6 +20,8 @@ MAX_LABELS = 256
 MAX_EXAMPLES = 256  # of one label
 MAX_GROUNDS = 8  # sprites that each transparent example is drawn over
 MAX_SPRITE = 256  # pixels a side: a larger example is reduced
+OPAQUE = 0.98  # mean opacity from which too little shows through a sprite to draw it over others
+MIN_GROUND_COVER = 0.9  # mean opacity of a sprite that others are drawn over; a floor may have rounded corners
 _BLANK = ("", "~", "null")
 
 OneOrMany = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
@@ -92,8 +94,9 @@ def read_yaml(path: Path) -> Any:
     except OSError as error:
         raise PitwiError(f"cannot read it: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = " (indent with spaces, not tabs)" if "'\\t'" in str(error.problem) else ""
+        line = mark.line + 1 if (mark := error.problem_mark) else 1
+        at_tab = mark and mark.buffer and mark.buffer[mark.pointer] == "\t"
+        hint = " (indent with spaces, not tabs)" if at_tab else ""
         raise PitwiError(f"line {line} is not valid YAML: {error.problem}{hint}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise PitwiError(f"expected YAML in UTF-8: {' '.join(str(error).split()):.120}") from None
@@ -114,7 +117,9 @@ def load_labels(
         name: [_sprite(folder, given, f"labels.{name}.examples") for given in entry.examples]
         for name, entry in entries.items()
     }
-    opaque = {name: [over(each, WHITE) for each in own if _cover(each) > 0.9] for name, own in sprites.items()}
+    opaque = {
+        name: [over(each, WHITE) for each in own if _cover(each) > MIN_GROUND_COVER] for name, own in sprites.items()
+    }
     labels = []
     owners: dict[bytes, str] = {}
     for name, own in sprites.items():
@@ -124,7 +129,7 @@ def load_labels(
             if (other := owners.setdefault(sprite.tobytes(), name)) != name:
                 raise PitwiError(f"labels.{name}.examples: expected pictures of its own, but one is also {other}'s")
         beneath = [sprite for ground in grounds[name] for sprite in opaque[ground]][:MAX_GROUNDS]
-        placed = [over(sprite, ground) for sprite in own if _cover(sprite) < 0.98 for ground in beneath]
+        placed = [over(sprite, ground) for sprite in own if _cover(sprite) < OPAQUE for ground in beneath]
         labels.append(Label(name, (*placed, *(over(sprite, WHITE) for sprite in own)), entries[name].description))
     return tuple(labels)
 

@@ -38,8 +38,11 @@ class Arena(Settings):
         for key, worlds in OWN_SETTINGS.items():
             if self.world not in worlds and getattr(self, key) != type(self).model_fields[key].default:
                 raise ValueError(f"{key} would do nothing in {self.env}")
-        if self.world == "crafter" and (self.pixels or PIXELS["crafter"]) < 63:
-            raise ValueError("pixels: Crafter's frames need at least 63")
+        if self.world == "crafter" and self.pixels:
+            from pitwi.envs.crafter.camera import MIN_FRAME
+
+            if self.pixels < MIN_FRAME:
+                raise ValueError(f"pixels: Crafter's frames need at least {MIN_FRAME}")
         return self
 
     @property

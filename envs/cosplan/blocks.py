@@ -18,7 +18,7 @@ Columns = tuple[tuple[int, ...], ...]
 """The blocks of each column, bottom first."""
 COLOURS = ("red", "green", "blue", "yellow", "orange", "purple", "pink", "violet")
 EMPTY = len(COLOURS)
-COLUMNS, LEVELS, FEWEST = 5, 3, 3
+COLUMNS, LEVELS, MIN_BLOCKS = 5, 3, 3
 SIZE, PANELS, PITCH, FLOOR = (700, 180), (0, 400), 60, 176  # pixels
 PATCH = 14  # the side of the crop: a block's colour, clear of its number
 
@@ -100,12 +100,12 @@ class BlocksMaker(Maker):
     puzzle = Blocks()
 
     def __init__(self, size: int | None = None) -> None:
-        if size and not FEWEST <= size <= len(COLOURS):
-            raise PitwiError(f"size: there are {FEWEST} to {len(COLOURS)} blocks, got {size}")
+        if size and not MIN_BLOCKS <= size <= len(COLOURS):
+            raise PitwiError(f"size: there are {MIN_BLOCKS} to {len(COLOURS)} blocks, got {size}")
         self._size = size
 
     def begin(self, sizes: Random, rng: Random, steps: int) -> Columns:
-        count = self._size or sizes.randint(min(max(FEWEST, steps - 2), len(COLOURS)), len(COLOURS))
+        count = self._size or sizes.randint(min(max(MIN_BLOCKS, steps - 2), len(COLOURS)), len(COLOURS))
         columns: list[tuple[int, ...]] = [()] * COLUMNS
         for block in rng.sample(range(len(COLOURS)), count):
             columns[rng.choice([place for place in range(COLUMNS) if len(columns[place]) < LEVELS])] += (block,)
@@ -126,7 +126,7 @@ class BlocksMaker(Maker):
 
     def drawable(self, state: Columns) -> bool:
         count = sum(map(len, state))
-        return max(map(len, state)) <= LEVELS and count >= FEWEST and count == (self._size or count)
+        return max(map(len, state)) <= LEVELS and count >= MIN_BLOCKS and count == (self._size or count)
 
     def draw(self, start: Columns, goal: Columns, rng: Random) -> tuple[Pixels, Numbers]:
         colours = rng.sample(COLOURS, len(COLOURS))

@@ -105,7 +105,7 @@ class Generator:
         """The same item for the same arguments, whatever was asked for before."""
         given, rng = self._settings, Random(int(instance_seed(seed, episode)))
         done = given.context or _rounded(self._puzzle.done, rng)
-        slots, right, erring = self._layout(done, rng)
+        slots, right, error_chance = self._layout(done, rng)
         for attempt in range(TRIES):
             if attempt % TRIES_A_SIZE == 0:
                 sizes = rng.getrandbits(64)
@@ -113,7 +113,7 @@ class Generator:
                 length = (given.remaining or 0) - 1
                 if length < 0:
                     spread = self._puzzle.spread
-                    length = _rounded(self._puzzle.remaining - erring, rng) + rng.randint(-spread, spread)
+                    length = _rounded(self._puzzle.remaining - error_chance, rng) + rng.randint(-spread, spread)
                     length = max(min(length, self._maker.longest - done), 1)
             start = self._maker.begin(Random(sizes), rng, done + length)
             draft = self._draft(start, done, length, slots, rng)
@@ -122,7 +122,7 @@ class Generator:
             flaws = [flaw.name for flaw in self._flaws if rng.random() < flaw.chance]
             for flaw in flaws if right.reverses else ["none"]:
                 if arranged := self._arrange(draft, slots, right, flaw, rng):
-                    return self._dress(f"{given.task}-{seed}-{episode}", *arranged, slots, right, flaw, rng)
+                    return self._as_item(f"{given.task}-{seed}-{episode}", *arranged, slots, right, flaw, rng)
         raise PitwiError(
             f"found no {given.task} item with these settings in {TRIES:,} tries: "
             "ask for fewer options, other numbers of steps, a later cut or a larger size"
@@ -137,11 +137,11 @@ class Generator:
         turn = [(route, place) for place in range(count) for route in range(routes)][: count - routes]
         bare = [_Slot(route, NO_ERROR) for route in range(routes)]
         correcting = [_Slot(route, reversible[(route + place) % len(reversible)]) for route, place in turn]
-        erring = float(errors != "none")
+        error_chance = float(errors != "none")
         if errors == "mixed":  # Where errors are to be detected, each answer to that is as likely as any other.
-            erring = done / (done + 1) if self._puzzle.detection else len(correcting) / count
-        right = rng.choice(correcting if rng.random() < erring else bare)
-        return rng.sample(bare + correcting, count), right, erring
+            error_chance = done / (done + 1) if self._puzzle.detection else len(correcting) / count
+        right = rng.choice(correcting if rng.random() < error_chance else bare)
+        return rng.sample(bare + correcting, count), right, error_chance
 
     def _draft(self, start: State, done: int, length: int, slots: list[_Slot], rng: Random) -> _Draft | None:
         """Routes share their first steps, so that they differ only as much as near misses do."""
@@ -203,9 +203,9 @@ class Generator:
                 kept = self._states(start, draft.intended(right))
         draft, goal = _Draft(start, draft.done, draft.routes), kept[-1]
         fits = self._maker.drawable(start) and self._maker.drawable(goal)
-        return (draft, goal) if fits and self._holds(draft, goal, slots, right, flaw) else None
+        return (draft, goal) if fits and self._has_one_answer(draft, goal, slots, right, flaw) else None
 
-    def _holds(self, draft: _Draft, goal: State, slots: list[_Slot], right: _Slot, flaw: str) -> bool:
+    def _has_one_answer(self, draft: _Draft, goal: State, slots: list[_Slot], right: _Slot, flaw: str) -> bool:
         search, cut = SearchProblem(self._puzzle.between(draft.start, goal)), self._settings.cut
         options = [draft.option(slot)[:cut] for slot in slots]
         if len(set(options)) < len(options) or judge(search, draft.start, draft.intended(right), waste=False).illegal:
@@ -222,7 +222,7 @@ class Generator:
             return False
         return completions(search, draft.start, draft.done, validation, options, bool(cut)) == [slots.index(right)]
 
-    def _dress(
+    def _as_item(
         self, name: str, draft: _Draft, goal: State, slots: list[_Slot], right: _Slot, flaw: str, rng: Random
     ) -> Item:
         puzzle, cut = self._puzzle, self._settings.cut

@@ -11,11 +11,12 @@ from PIL import Image, ImageDraw
 
 from pitwi.arrays import Ints, Pixels
 from pitwi.envs.cosplan.puzzle import WASTEFUL, Flaw, Maker, Numbers, Puzzle
+from pitwi.envs.tiling import join_cells
 from pitwi.errors import PitwiError
 from pitwi.planners.paths.grid import STEPS, search
+from pitwi.rules import Cell
 from pitwi.task import Label, Legend, Scene, Task, grid_boxes
 
-Cell = tuple[int, int]
 FREE, OBSTACLE, START, GOAL = range(4)
 CELL = 48  # pixels
 SIZES, MAX_OBSTACLES = range(3, 9), 5
@@ -133,7 +134,7 @@ class MazeMaker(Maker):
             labels[cell] = OBSTACLE
         labels[start.at], labels[goal.at] = START, GOAL
         sprites = np.stack([label.examples[0] for label in _legend().labels])
-        return sprites[labels].swapaxes(1, 2).reshape(start.size * CELL, -1, 3), {}
+        return join_cells(sprites[labels]), {}
 
 
 def _obstruct(board: Board, cell: Cell, rng: Random) -> Board:

@@ -13,17 +13,19 @@ from PIL import Image, ImageOps
 
 from pitwi.arrays import Ints, Pixels
 from pitwi.envs.cosplan.puzzle import Maker, Numbers, Puzzle
+from pitwi.envs.picture_files import SUFFIXES, pictures_under
+from pitwi.envs.tiling import split_cells
 from pitwi.errors import PitwiError
 from pitwi.perception.pictures import load_picture
+from pitwi.rules import Cell
 from pitwi.task import Label, Legend, Scene, Task
 
-Cell = tuple[int, int]
 Patches = tuple[int, ...]
 """For each place, row by row, the place where its patch belongs."""
 TILE, PITCH, GAP = 64, 68, 20  # pixels
 SIZE = 4  # The paper's mean of 3.7 + 7.1 swaps does not fit 3x3, where no shortest plan exceeds 8.
 DISTINCT = 5.0  # grey levels (root mean square) by which any two patches differ
-PHOTO_TYPES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
+MAX_CROPS = 50  # random crops that are tried before the photos count as too plain
 
 
 class Swap(NamedTuple):
@@ -102,10 +104,9 @@ class ShuffleMaker(Maker):
             photos = Path(str(get_sample_data("grace_hopper.jpg", asfileobj=False)))
         if not photos.exists():
             raise PitwiError(f"photos: {photos} does not exist")
-        found = (path for path in photos.rglob("[!.]*") if path.suffix.lower() in PHOTO_TYPES)
-        self._photos = sorted(found) if photos.is_dir() else [photos]
+        self._photos = pictures_under(photos) if photos.is_dir() else [photos]
         if not self._photos:
-            raise PitwiError(f"photos: {photos} holds no {', '.join(PHOTO_TYPES)} file")
+            raise PitwiError(f"photos: {photos} holds no {', '.join(SUFFIXES)} file")
 
     def begin(self, sizes: Random, rng: Random, steps: int) -> Patches:
         return tuple(rng.sample(range(self._size**2), self._size**2))
@@ -123,7 +124,7 @@ class ShuffleMaker(Maker):
     def _patches(self, rng: Random) -> Pixels:
         """A random square of a random photo, mirrored half the time, in which no two patches look alike."""
         size = self._size
-        for _ in range(50):
+        for _ in range(MAX_CROPS):
             photo = _photo(rng.choice(self._photos))
             side = min(photo.size) * rng.uniform(0.6, 1)
             left, top = (rng.uniform(0, extent - side) for extent in photo.size)
@@ -137,8 +138,7 @@ class ShuffleMaker(Maker):
 
 
 def _cut(square: Image.Image, size: int) -> Pixels:
-    side = square.width // size
-    return np.asarray(square).reshape(size, side, size, side, 3).swapaxes(1, 2).reshape(-1, side, side, 3)
+    return np.concatenate(split_cells(np.asarray(square), size, size))
 
 
 @lru_cache(maxsize=16)

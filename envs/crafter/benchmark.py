@@ -5,7 +5,7 @@ from pydantic import Field
 from pitwi.domain import Instance
 from pitwi.envs.crafter.domain import Crafter
 from pitwi.envs.crafter.game import replay
-from pitwi.envs.crafter.maps import LARGEST, SMALLEST, centre, shared_map
+from pitwi.envs.crafter.maps import MAX_SIZE, MIN_SIZE, centre, shared_map
 from pitwi.envs.crafter.sprites import SIDE, crafter_legend, render
 from pitwi.planners.crafting.rules import LABELS, PLAYER
 from pitwi.settings import Settings
@@ -15,7 +15,7 @@ from pitwi.task import Scene, Task, grid_boxes
 class CrafterBenchmark(Settings):
     """Maps from Crafter's own generator. A plan is right if it earns all 14 achievements in the real game."""
 
-    size: int = Field(64, ge=SMALLEST, le=LARGEST)
+    size: int = Field(64, ge=MIN_SIZE, le=MAX_SIZE)
     """The side of the map, in cells."""
 
     def domain(self) -> Crafter:

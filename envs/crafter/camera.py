@@ -6,11 +6,12 @@ that was read before, within the night's noise, takes its label. Any other is re
 
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Floats, Ints, Pixels
+from pitwi.arrays import LUMA, UNKNOWN, Floats, Ints, Pixels
 from pitwi.beliefs import Unreadable
 from pitwi.envs.crafter.legends import INVENTORY_ROWS, cell_legend, count_legend, scaled, slots
-from pitwi.envs.crafter.light import DAYLIGHT, LUMA, Light, vignette
+from pitwi.envs.crafter.light import DAYLIGHT, Light, vignette
 from pitwi.envs.crafter.sprites import FACINGS, texture
+from pitwi.envs.tiling import split_cells
 from pitwi.errors import PitwiError
 from pitwi.planners.crafting.life import DAY, ITEMS, LIFETIMES, SIGHTS, VIEW, Body
 from pitwi.planners.crafting.rules import PLAYER
@@ -28,6 +29,7 @@ MIN_LEAD = 16.0  # summed squared deviations by which a label must fit better th
 MAX_REVEALED_NOISE = 8.0  # grey levels in a restored cell. At midnight that admits only those next to the player.
 _TONES = np.stack([LUMA, (1, 0, 0) - LUMA, (0, 0, 1) - LUMA], 1).astype(np.float32)
 _SIDE = VIEW[0] + INVENTORY_ROWS
+MIN_FRAME = SAMPLES * _SIDE  # pixels a side
 
 
 def has_inventory(pixels: Pixels) -> bool:
@@ -48,9 +50,9 @@ class CrafterCamera:
     def __init__(self, width: int, height: int) -> None:
         self._unit = unit = width // _SIDE, height // _SIDE
         if min(unit) < SAMPLES:
-            raise PitwiError(f"Crafter's frames must be at least 63 pixels a side, and this one is {width}x{height}")
+            raise PitwiError(f"Crafter's frames need at least {MIN_FRAME} pixels a side, and this is {width}x{height}")
         self.legend, self._counts, self.body = cell_legend(unit), count_legend(unit), Body()
-        self._vignette = _cells(vignette(VIEW[0] * unit[1], VIEW[1] * unit[0]))
+        self._vignette = split_cells(vignette(VIEW[0] * unit[1], VIEW[1] * unit[0]), *VIEW)
         self._means = [_averaging(side) for side in unit[::-1]]
         self._pixels = (1 / np.outer(*(means.max(1) for means in self._means)))[..., None]
         self._sampled_vignette = self._means[0] @ self._vignette @ self._means[1].T
@@ -62,7 +64,7 @@ class CrafterCamera:
         if not has_inventory(pixels):
             raise Unreadable("it has no inventory, as Crafter's frames do")
         view, strip = _split(pixels)
-        cells, body, clock = _cells(view), self.body, (self.body.clock + 1) % DAY
+        cells, body, clock = split_cells(view, *VIEW), self.body, (self.body.clock + 1) % DAY
         own = cells[self.anchor].astype(int)
         asleep = bool(np.abs(own - own[..., :1] - (0, 0, SLEEP_TINT)).max() <= 1)
         labels, facing = np.full(VIEW, UNKNOWN), body.facing
@@ -143,11 +145,6 @@ def _split(pixels: Pixels) -> tuple[Pixels, Pixels]:
     (height, down), (width, across) = (divmod(side, _SIDE) for side in pixels.shape[:2])
     inner = pixels[down // 2 :, across // 2 :][: _SIDE * height, : _SIDE * width]
     return inner[: VIEW[0] * height], inner[VIEW[0] * height :]
-
-
-def _cells(view: np.ndarray) -> np.ndarray:
-    """(rows, columns, height, width, ...)"""
-    return view.reshape(VIEW[0], len(view) // VIEW[0], VIEW[1], -1, *view.shape[2:]).swapaxes(1, 2)
 
 
 def _averaging(side: int) -> Floats:

@@ -8,6 +8,7 @@ from PIL import Image
 
 from pitwi.arrays import Pixels
 from pitwi.envs.crafter.sprites import SIDE, crafter_legend, sprite
+from pitwi.envs.tiling import split_cells
 from pitwi.planners.crafting.life import ARROWS, ITEMS, SIGHTS, VIEW
 from pitwi.planners.crafting.rules import MAX_HELD
 from pitwi.play.senses import with_pixel_match
@@ -60,5 +61,4 @@ def count_legend(unit: tuple[int, int]) -> Legend:
 
 def slots(strip: Pixels) -> Pixels:
     """(slots, height, width, 3): the inventory's slots, row by row."""
-    height, width = len(strip) // INVENTORY_ROWS, strip.shape[1] // VIEW[1]
-    return strip.reshape(INVENTORY_ROWS, height, -1, width, 3).swapaxes(1, 2).reshape(-1, height, width, 3)
+    return np.concatenate(split_cells(strip, INVENTORY_ROWS, VIEW[1]))

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pitwi.arrays import Floats
+from pitwi.arrays import LUMA, Floats
 from pitwi.planners.crafting.life import DAY
 
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 TINT = np.array([0, 16, 64], np.float32)
 SATURATION = 0.4
 NOISE_MEAN, NOISE_DEVIATION = 79.5, 27.4  # of the grey noise, which is uniform from 32 to 127

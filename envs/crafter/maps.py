@@ -17,7 +17,7 @@ from pitwi.support.storage import cache_folder, read_json, write_json
 
 RESOURCES = {TREE: 9, STONE: 8, COAL: 3, IRON: 3, DIAMOND: 1}  # appendix C.2
 FORMAT, VERSION = "pitwi-crafter-map", 1  # Raise the version whenever a seed would give another map.
-SMALLEST, LARGEST = 20, 256
+MIN_SIZE, MAX_SIZE = 20, 256
 MAX_DRAWS = 2000
 
 

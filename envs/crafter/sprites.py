@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from pitwi.arrays import Ints, Pixels
+from pitwi.envs.tiling import join_cells
 from pitwi.planners.crafting.rules import LABELS, PLAYER, Cell
 from pitwi.task import Label, Legend
 
@@ -63,4 +64,4 @@ def render(grid: Ints, position: Cell, facing: Cell = (1, 0)) -> Pixels:
     """The whole map in full daylight, with the player on it."""
     cells = np.stack([sprite(name) for name in LABELS[:PLAYER]])[grid]
     cells[position] = sprite(LABELS[grid[position]], FACINGS[facing])
-    return cells.swapaxes(1, 2).reshape(len(grid) * SIDE, -1, 3)
+    return join_cells(cells)

@@ -14,14 +14,15 @@ from pitwi.task import Legend
 
 NAT = 16.0  # distance in RGB for each nat of log-likelihood
 SHADE, GLARE = 0.4, 0.35  # What a difference counts for if less light, or white light on top, would make it.
-FARTHEST, DARKEST = 75.0, 0.35  # Beyond this distance from every colour, or share of its brightness, it is covered.
+MAX_DISTANCE = 75.0  # A sticker that is farther from every colour is covered.
+MIN_BRIGHTNESS = 0.35  # So is one with less than this share of the colour's brightness.
 MIN_APART = 1.0  # Overexposed white and yellow can be just 2 apart.
 LOGO_RING = (0.5, 0.62)  # radii, in sides of a centre's box, between which its colour shows around a logo
 LOGO_CONTRAST = 50  # grey levels
 CAST = 0.2  # the usual size of a face's colour cast, as the log of a channel's gain
 NOISE = 12.0  # distance in RGB between stickers of one colour in one light
 STARTS, ROUNDS = 8, 8  # of the search for the casts; each start guesses them anew
-BETTER = 0.6  # Casts are removed if that leaves less than this share of the misfit.
+MAX_MISFIT_LEFT = 0.6  # Casts are removed if that leaves less than this share of the misfit.
 
 _FACE_OF = np.arange(STICKERS) // 9
 
@@ -98,16 +99,16 @@ def _distance(seen: Floats, colours: Floats) -> Floats:
 def _lights(seen: Floats) -> tuple[Floats, Floats]:
     """(faces, 3) twice: the gain of each face's light, and the colour of its centre in a common light."""
     even = np.ones((6, 3))
-    misfit, _, colours = _settle(seen, even, 0)
+    misfit, _, colours = _fit_lights(seen, even, 0)
     if misfit < NOISE / 2:
         return even, colours
     guesses = np.exp(np.random.default_rng(0).normal(0, CAST / 2, (STARTS, 6, 3)))
     guesses[0] = even
-    least, gains, balanced = min((_settle(seen, guess, CAST) for guess in guesses), key=lambda found: found[0])
-    return (gains, balanced) if least < BETTER * misfit else (even, colours)
+    least, gains, balanced = min((_fit_lights(seen, guess, CAST) for guess in guesses), key=lambda found: found[0])
+    return (gains, balanced) if least < MAX_MISFIT_LEFT * misfit else (even, colours)
 
 
-def _settle(seen: Floats, gains: Floats, cast: float) -> tuple[float, Floats, Floats]:
+def _fit_lights(seen: Floats, gains: Floats, cast: float) -> tuple[float, Floats, Floats]:
     """Alternate between sorting stickers into real pieces, and fitting colours and gains. Returns the misfit too."""
     colours, stickers = seen[CENTRES] / gains, np.arange(STICKERS)
     for _ in range(ROUNDS):
@@ -133,5 +134,5 @@ def _settle(seen: Floats, gains: Floats, cast: float) -> tuple[float, Floats, Fl
 def _match(colours: Floats, crop: Pixels) -> Floats | None:
     seen = _colour(crop)
     distances = _distance(seen, colours)
-    bright = np.linalg.norm(seen) >= DARKEST * np.linalg.norm(colours, axis=1)
-    return -distances / NAT if (bright & (distances <= FARTHEST)).any() else None
+    bright = np.linalg.norm(seen) >= MIN_BRIGHTNESS * np.linalg.norm(colours, axis=1)
+    return -distances / NAT if (bright & (distances <= MAX_DISTANCE)).any() else None

@@ -16,6 +16,14 @@ INSET = 0.2  # Only the middle of a sticker is read.
 STICKER_SEARCH, SQUARE_SEARCH = 400, 120  # pixels on the longer side while searching
 EDGE_LEVELS = (14, 28, 56)  # changes within 3 pixels that bound a sticker: for faint gaps, up to noise and glare
 STICKER_SIDES = (1 / 30, 1 / 1.9)  # shares of the photo's shorter side
+MIN_FILL = 0.72  # share of its rectangle that a sticker fills; a round one fills 0.79
+MAX_ASPECT = 1.5  # of a sticker seen at a slant
+PITCHES = (0.85, 2)  # the distance between neighbouring stickers, in their sides
+SIZE_SLACK, PITCH_SLACK = 0.3, 0.22  # by which perspective changes the log of a side, and a distance as a share
+PLACE_SLACK = 0.2  # pitches by which a sticker may lie off the lattice
+SEEDS = 12  # patches with most neighbours from which a lattice is grown: a few more than a face has
+MIN_COUNTED = 0.75  # share of a lattice's places that must be filled for its size to count
+MAX_EDGE = 30  # grey levels a pixel: the cap keeps one strong edge from outweighing the faint gaps
 MIN_STICKERS = 6  # of the nine, from which a face is placed; neighbours of one colour may merge
 STRAY = 40  # grey levels from a sticker's median at which a pixel is no part of it
 PLAIN = 0.01  # share of stray pixels below which a face is surely well placed
@@ -28,7 +36,7 @@ def find_face(photo: Pixels) -> tuple[Pixels, int | None]:
     small = shrink(photo, STICKER_SEARCH)[0]
     places, centres = max((_lattice(_stickers(small, level)) for level in EDGE_LEVELS), key=lambda found: len(found[0]))
     rows, columns = (np.ptp(places, axis=0) + 1).tolist() if len(places) else (0, 0)
-    count = rows if rows == columns > 1 and len(places) > 0.75 * rows**2 else None
+    count = rows if rows == columns > 1 and len(places) > MIN_COUNTED * rows**2 else None
     # Something square in the background may have joined the lattice, so the fullest three by three is taken.
     windows = [places - corner for corner in product(range(rows - 2), range(columns - 2))]
     for window in sorted(windows, key=lambda window: -((window >= 0) & (window < 3)).all(1).sum())[:1]:
@@ -75,7 +83,7 @@ def _stickers(photo: Pixels, level: int) -> Floats:
         area = cv2.contourArea(hull := cv2.convexHull(outline))
         if parent < 0 and STICKER_SIDES[0] < area**0.5 / min(photo.shape[:2]) < STICKER_SIDES[1]:
             middle, sides, _ = cv2.minAreaRect(hull)
-            if area > 0.72 * sides[0] * sides[1] and max(sides) < 1.5 * min(sides):
+            if area > MIN_FILL * sides[0] * sides[1] and max(sides) < MAX_ASPECT * min(sides):
                 found.append((*middle, area**0.5))
     return np.reshape(found, (-1, 3))
 
@@ -84,17 +92,17 @@ def _lattice(patches: Floats) -> tuple[Ints, Floats]:
     """The most patches of one size that lie side by side: their columns and rows from 0, and their middles."""
     offsets, sides = patches[:, :2] - patches[:, None, :2], patches[:, 2]
     distances = np.linalg.norm(offsets, axis=-1)
-    alike = np.abs(np.log(sides / sides[:, None])) < 0.3
-    beside = alike & (distances > 0.85 * sides) & (distances < 2 * sides)
+    alike = np.abs(np.log(sides / sides[:, None])) < SIZE_SLACK
+    beside = alike & (distances > PITCHES[0] * sides) & (distances < PITCHES[1] * sides)
     best: dict[int, tuple[int, int]] = {}
-    for seed in np.argsort(-beside.sum(1))[:12]:
+    for seed in np.argsort(-beside.sum(1))[:SEEDS]:
         nearest = distances[seed][beside[seed]].min(initial=np.inf)
-        steps = offsets[beside & alike[seed] & (np.abs(distances / nearest - 1) < 0.22)]
+        steps = offsets[beside & alike[seed] & (np.abs(distances / nearest - 1) < PITCH_SLACK)]
         right, down = steps[steps[:, 0] > np.abs(steps[:, 1])], steps[steps[:, 1] > np.abs(steps[:, 0])]
         if not (len(right) and len(down)):
             continue
         moves = offsets @ np.linalg.pinv([np.median(right, axis=0), np.median(down, axis=0)])
-        linked = alike & (np.abs(moves - np.rint(moves)).max(-1) < 0.2) & (np.abs(moves).max(-1) < 1.5)
+        linked = alike & (np.abs(moves - np.rint(moves)).max(-1) < PLACE_SLACK) & (np.abs(moves).max(-1) < 1.5)
         places, queue = {seed: (0, 0)}, [seed]
         for patch in queue:
             for other in np.flatnonzero(linked[patch]):
@@ -123,7 +131,7 @@ def _upright_square(photo: Pixels) -> tuple[int, int, int]:
     best = (-np.inf, 0, 0, max(height, width))
     if min(height, width) < 9:
         return best[1:]
-    edges = np.minimum(np.hypot(*np.gradient(photo.astype(float), axis=(0, 1))).max(-1), 30)
+    edges = np.minimum(np.hypot(*np.gradient(photo.astype(float), axis=(0, 1))).max(-1), MAX_EDGE)
     for pitch in range(min(height, width) // 3, max(min(height, width) // 12, 2), -1):
         inner = max(int(pitch * (1 - 2 * INSET)), 1)
         sticker = (cv2.blur(edges, (pitch, pitch)) - 2 * cv2.blur(edges, (inner, inner))) * pitch

@@ -8,6 +8,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from pitwi.arrays import Bools
 from pitwi.envs.frozenlake.tiles import SIDE, STANDARD
+from pitwi.envs.tiling import join_cells
 from pitwi.errors import PitwiError
 from pitwi.planners.paths.grid import search
 from pitwi.settings import Settings
@@ -35,16 +36,14 @@ class LakeSettings(Settings):
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        if self.least_length >= self.size**2:
-            raise ValueError(
-                f"no path of {self.least_length} steps fits a {self.size}x{self.size} lake: lower min_path"
-            )
+        if self.min_length >= self.size**2:
+            raise ValueError(f"no path of {self.min_length} steps fits a {self.size}x{self.size} lake: lower min_path")
         if self.generator == "all_pairs" and self.size > MAX_ALL_PAIRS:
             raise ValueError(f"the generator all_pairs takes sides up to {MAX_ALL_PAIRS}")
         return self
 
     @property
-    def least_length(self) -> int:
+    def min_length(self) -> int:
         return self.min_path or min(self.size * 25 // 16, 2 * self.size - 2)
 
 
@@ -57,12 +56,12 @@ def generate(settings: LakeSettings, rng: np.random.Generator) -> list[str]:
         ice = rng.random((settings.size,) * 2) >= settings.holes if tiles is None else _tiled(tiles, settings.size, rng)
         if settings.flipped:
             ice = ice ^ (rng.random(ice.shape) < settings.flipped)
-        if ice.sum() > settings.least_length and (ends := choose_ends(ice, settings.least_length, rng)):
+        if ice.sum() > settings.min_length and (ends := choose_ends(ice, settings.min_length, rng)):
             letters = np.where(ice, "F", "H")
             letters.flat[list(ends)] = ["S", "G"]
             return ["".join(row) for row in letters]
     raise PitwiError(
-        f"none of {ATTEMPTS[kind]} lakes had a shortest path of {settings.least_length} steps or more: "
+        f"none of {ATTEMPTS[kind]} lakes had a shortest path of {settings.min_length} steps or more: "
         "lower domain.min_path, or choose other tiles"
     )
 
@@ -74,7 +73,7 @@ def _ice_of(tiles: Sequence[str]) -> Bools:
 def _tiled(tiles: Bools, size: int, rng: np.random.Generator) -> Bools:
     across = -(-size // SIDE)
     blocks = tiles[rng.integers(len(tiles), size=(across, across))]
-    return blocks.swapaxes(1, 2).reshape(across * SIDE, -1)[:size, :size]
+    return join_cells(blocks)[:size, :size]
 
 
 def _one_pair(ice: Bools, least: int, rng: np.random.Generator) -> tuple[int, int] | None:

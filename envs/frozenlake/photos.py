@@ -1,6 +1,5 @@
 """Lakes in which each cell is another photograph from a labelled folder."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -13,6 +12,7 @@ from PIL import Image, ImageOps
 from pitwi.arrays import Ints, Pixels
 from pitwi.envs.frozenlake.drawing import CELL, LETTERS, sprites
 from pitwi.envs.frozenlake.textures import textures
+from pitwi.envs.picture_files import SUFFIXES, is_hidden, pictures_under
 from pitwi.errors import PitwiError
 from pitwi.perception.pictures import load_picture
 from pitwi.settings import suggest
@@ -21,7 +21,6 @@ from pitwi.task import Label, Legend
 TEXTURES = "textures"  # in place of a folder
 LABELS = ("ice", "hole", "start", "goal")  # in the order of `LETTERS`
 REQUIRED = LABELS[:2]
-SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".ppm", ".pgm", ".webp", ".tif", ".tiff")
 MAX_PHOTOS = 5_000  # of one label. A larger folder is sampled evenly.
 MAX_CELL = 96  # pixels, unless the user asks for more
 
@@ -106,33 +105,20 @@ def _list_folder(folder: Path) -> dict[str, list[Path]]:
     if folder.is_file():
         raise PitwiError(f"{folder} is a file: expected a folder with the subfolders ice/ and hole/, so unpack it")
     try:
-        subfolders = sorted(path for path in folder.iterdir() if path.is_dir() and not _hidden(path.name))
+        subfolders = sorted(path for path in folder.iterdir() if path.is_dir() and not is_hidden(path.name))
     except OSError as error:
         raise PitwiError(f"cannot read {folder}: {error.strerror}; expected a folder, or {TEXTURES}") from None
     files: dict[str, list[Path]] = {}
     for subfolder in subfolders:
         if (name := subfolder.name.lower()) not in LABELS:
             raise PitwiError(f"the subfolder {subfolder} names no label; {suggest(name, list(LABELS))}")
-        if not (found := _pictures_under(subfolder)):
+        if not (found := pictures_under(subfolder)):
             raise PitwiError(f"{subfolder} holds no pictures: expected files that end in {', '.join(SUFFIXES)}")
         files.setdefault(name, []).extend(found)
     for name in REQUIRED:
         if name not in files:
             raise PitwiError(f"{folder} has no subfolder {name}/: expected ice/ and hole/, each with its photos")
     return files
-
-
-def _pictures_under(folder: Path) -> list[Path]:
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not _hidden(name)]
-        found += [Path(parent, name) for name in names if name.lower().endswith(SUFFIXES) and not _hidden(name)]
-    return sorted(found)
-
-
-def _hidden(name: str) -> bool:
-    """Whether a file manager or an archiver left this, as with `.DS_Store` and `__MACOSX`."""
-    return name.startswith((".", "__"))
 
 
 def _spread(total: int, count: int) -> Ints:

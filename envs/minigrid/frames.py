@@ -12,6 +12,7 @@ from pitwi.beliefs import Unreadable
 from pitwi.envs.minigrid.exploring import ExploringRules
 from pitwi.envs.minigrid.rules import AGENTS
 from pitwi.envs.minigrid.sprites import HIGHLIGHT, TILE, minigrid_legend
+from pitwi.envs.tiling import split_cells
 from pitwi.planners.rules.explorer import Explorer
 from pitwi.play.atlas import BLOCKED
 from pitwi.play.following import Following
@@ -20,6 +21,7 @@ from pitwi.task import Legend, Scene, Task, grid_boxes
 
 MIN_TILE, MIN_CELLS = 4, 3
 AGENT_ERROR = 25.0  # grey levels by which the agent may differ from its scaled sprite. A part of it differs by 40.
+AGENT_RED = 100  # grey levels by which red exceeds green and blue in the middle of the agent, even when it is lit
 TOLERANCE = 4.0  # grey levels by which MiniGrid's own cells may differ from their examples
 LIT = 255 * HIGHLIGHT - 10  # No pixel of a cell in sight is darker than this.
 
@@ -61,7 +63,7 @@ class ViewCamera:
     def read(self, pixels: Pixels, senses: Senses) -> Ints:
         tiles = _tiles(pixels, self._tile)
         middles = tiles[:, :, self._tile // 2, self._tile // 2].astype(int)
-        if (own := middles[self.anchor])[0] < own[1:].max() + 100:
+        if (own := middles[self.anchor])[0] < own[1:].max() + AGENT_RED:
             raise Unreadable("the agent's red triangle is not at the bottom of it")
         highlighted = own.min() >= LIT
         shown = middles.min(-1) >= LIT * highlighted
@@ -99,13 +101,13 @@ def _exact_legend(tile: int) -> Legend:
 
 def _tiles(pixels: Pixels, tile: int) -> Pixels:
     """(rows, columns, tile, tile, 3)"""
-    return pixels.reshape(len(pixels) // tile, tile, -1, tile, 3).swapaxes(1, 2)
+    return split_cells(pixels, len(pixels) // tile, pixels.shape[1] // tile)
 
 
 def _find_agent(pixels: Pixels, tile: int) -> _Sighting | None:
     tiles = _tiles(pixels, tile)
     middles = tiles[:, :, tile // 2, tile // 2].astype(int)
-    red = middles[..., 0] > middles[..., 1:].max(-1) + 100
+    red = middles[..., 0] > middles[..., 1:].max(-1) + AGENT_RED
     if not red.any():
         return None
     crops, labels = tiles[red].astype(np.float32), minigrid_legend().labels

@@ -14,6 +14,7 @@ from pitwi.arrays import Ints
 from pitwi.domain import Instance, instance_seed
 from pitwi.envs.oracle import OracleReader
 from pitwi.envs.pddl.file import load_pddl_domain
+from pitwi.envs.picture_files import is_hidden, is_picture
 from pitwi.errors import PitwiError
 from pitwi.perception.pictures import load_picture
 from pitwi.settings import Settings
@@ -22,7 +23,6 @@ from pitwi.support.extras import require_extra
 if TYPE_CHECKING:
     from pitwi.envs.pddl.scenes import SceneWorld
 
-PICTURES = (".png", ".jpg", ".jpeg", ".webp")
 VIPLAN_QUESTIONS = {
     "on": "Is block {0} directly on top of block {1}?",
     "inColumn": "Is block {0} in column {1}?",
@@ -110,6 +110,7 @@ def _viplan(data: Path) -> "SceneWorld":
 def _problems(folder: Path) -> dict[str, Path]:
     found = {path.stem: path for path in folder.glob("*.pddl") if path.stem != "domain"}
     found |= {path.parent.name: path for path in folder.glob("*/problem.pddl")}
+    found = {name: path for name, path in found.items() if not is_hidden(name)}
     if not found:
         raise PitwiError(f"domain: there are no PDDL problems in {folder}")
     return dict(sorted(found.items()))
@@ -123,7 +124,7 @@ def _instance(world: "SceneWorld", folder: Path, seed: int, episode: int) -> Ins
     problems = list(_problems(folder).items())
     name, path = problems[np.random.default_rng(seed).permutation(len(problems))[episode % len(problems)]]
     views = sorted(path.parent.iterdir()) if path.parent != folder else []
-    pictures = [load_picture(view) for view in views if view.suffix.lower() in PICTURES]
+    pictures = [load_picture(view) for view in views if is_picture(view.name)]
     # Simulated misreads follow the pixels, so a stand-in must differ from episode to episode.
     stand_in = np.random.default_rng(instance_seed(seed, episode)).integers(126, 130, (32, 32, 3), np.uint8)
     problem = read_problem(path, world.pddl)

@@ -8,8 +8,9 @@ from itertools import groupby, product
 from pathlib import Path
 
 from pitwi.arrays import Pixels
-from pitwi.domain import Domain, Hints
+from pitwi.domain import Hints
 from pitwi.envs.domain_file import example_paths, load_labels, located
+from pitwi.envs.gridworld import GridWorld
 from pitwi.envs.pddl.keys import TilesFile
 from pitwi.errors import PitwiError
 from pitwi.geometry import Geometry
@@ -20,7 +21,6 @@ from pitwi.planners.pddl.parsing import make_problem, read_domain
 from pitwi.planners.pddl.planner import PddlPlanner
 from pitwi.planners.pddl.rules import PddlRules, PddlTask, Source
 from pitwi.protocols import Strategy
-from pitwi.rules import Cells
 from pitwi.settings import suggest
 from pitwi.task import Legend, Scene, Task
 from pitwi.world import WorldModel
@@ -29,14 +29,14 @@ MAX_CELLS = 10_000  # Fast Downward takes about a minute to ground a Sokoban lev
 _CELL = re.compile(r"\bcell_(\d{1,9})_(\d{1,9})\b", re.IGNORECASE)
 
 
-class PddlTileWorld(Domain):
+class PddlTileWorld(GridWorld):
     """The world of a domain file with `rules` and `labels`."""
 
     uses_pddl = True
 
     def __init__(self, path: Path, file: TilesFile) -> None:
-        self.name, self._file, self.geometry = path.stem, file, Geometry(period=file.period)
-        self._rules = rules = read_domain(located(path.parent, file.rules))
+        self._file, self.geometry = file, Geometry(period=file.period)
+        self._pddl = rules = read_domain(located(path.parent, file.rules))
         self.files = [path, located(path.parent, file.rules), *example_paths(file.labels, path.parent)]
         if len(rules.types) > 1 and "cell" not in rules.types:
             raise PitwiError(f"rules: {file.rules} must declare the type cell")
@@ -56,16 +56,10 @@ class PddlTileWorld(Domain):
         }
         lasting = {name: own - rules.changing for name, own in facts.items()}
         grounds = {name: [other for other in facts if lasting[other] <= facts[name]] for name in facts}
-        self.legend = Legend(load_labels(file.labels, path.parent, grounds), file.subject)
+        super().__init__(path.stem, Legend(load_labels(file.labels, path.parent, grounds), file.subject), PddlRules)
 
     def frame(self, pictures: Sequence[Pixels], hints: Hints) -> Scene:
-        from pitwi.envs.tilemap.framing import frame_grid
-
-        if len(pictures) != 1:
-            raise PitwiError(f"a map of {self.name} is one picture, got {len(pictures)}")
-        if hints.start or hints.goal:
-            raise PitwiError(f"{self.name} takes no start or goal cell: its labels and its `goal` give them")
-        scene = frame_grid(pictures[0], self.legend, hints.grid)
+        scene = super().frame(pictures, hints)
         return replace(scene, task=self.pose(scene.task))
 
     def pose(self, task: Task) -> PddlTask:
@@ -86,9 +80,6 @@ class PddlTileWorld(Domain):
         own = {field.name: getattr(task, field.name) for field in fields(Task)}
         return PddlTask(**own, problem=problem, sources=sources)
 
-    def rules(self, cells: Cells) -> PddlRules:
-        return PddlRules(cells)
-
     def planner(self, task: Task, strategy: Strategy) -> PddlPlanner:
         assert isinstance(task, PddlTask)
         return PddlPlanner(task, PlannerSettings.parse(strategy.settings, "controller"), task.sources)
@@ -101,7 +92,7 @@ class PddlTileWorld(Domain):
 
     def _problem(self, shape: tuple[int, int]) -> Problem:
         """All but what the labels give."""
-        rules, cells = self._rules, _cells(shape)
+        rules, cells = self._pddl, _cells(shape)
         objects = dict.fromkeys([*cells.values(), *sorted(self._named)], "cell" if "cell" in rules.types else "object")
         places = len(rules.predicates.get("adjacent", ()))
         if "direction" in rules.types or places == 3:

@@ -11,6 +11,7 @@ import numpy as np
 from pitwi.arrays import Ints
 from pitwi.domain import Domain, Hints, Instance
 from pitwi.envs.pddl.file import load_pddl_domain
+from pitwi.envs.tiling import join_cells
 from pitwi.errors import PitwiError
 from pitwi.planners.paths.grid import STEPS
 from pitwi.settings import Settings
@@ -38,9 +39,8 @@ class SokobanBenchmark(Settings):
         levels, domain = _levels(self.levels or FILES / "levels.txt"), sokoban()
         rows = levels[episode % len(levels)]
         labels = np.array([[SYMBOLS.index(symbol) for symbol in row] for row in rows])
-        sprites = [label.examples[0] for label in domain.legend.labels]
-        image = np.vstack([np.hstack([sprites[label] for label in row]) for row in labels])
-        scene = domain.frame([image], Hints(grid=labels.shape))
+        sprites = np.stack([label.examples[0] for label in domain.legend.labels])
+        scene = domain.frame([join_cells(sprites[labels])], Hints(grid=labels.shape))
         return Instance(scene, labels.ravel(), {"truth": rows}, partial(_judge, rows))
 
 
