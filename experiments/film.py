@@ -1,18 +1,21 @@
 """A played episode as an animated GIF: each frame beside the agent's map, with its plan."""
 
 import io
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from pitwi.arrays import UNKNOWN
+from pitwi.envs.tiling import join_cells
 from pitwi.errors import PitwiError
+from pitwi.experiments.marked_files import check_output, picture_passes
 from pitwi.experiments.run.replays import Moment, Recording
-from pitwi.support.storage import is_free, write_atomically
+from pitwi.support.storage import write_atomically
 from pitwi.task import Legend
 
-MARK = b"pitwi play --record"  # Only a file with this comment is ever replaced.
+MARK = b"pitwi play --record"
 SIDE, CAPTION = 320, 18  # pixels
 MAX_FRAMES = 400  # A longer episode is thinned evenly.
 STEP_MS, END_MS = 120, 1500
@@ -25,9 +28,7 @@ class Film:
     def __init__(self, path: Path) -> None:
         if path.suffix.lower() != ".gif" or path.is_dir():
             raise PitwiError(f"--record {path}: expected a file name that ends in .gif")
-        if not is_free(path) and not _is_film(path):
-            raise PitwiError(f"--record would overwrite {path}, which is not marked as a recording: give another name")
-        path.parent.mkdir(parents=True, exist_ok=True)
+        check_output("--record", path, partial(picture_passes, _is_marked))
         self._path, self._recording = path, Recording(MAX_FRAMES)
 
     def add(self, moment: Moment) -> None:
@@ -53,7 +54,7 @@ def _page(step: int, moment: Moment, origin: np.ndarray, shape: np.ndarray, spri
     tiles = sprites[np.pad(moment.labels, margins, constant_values=UNKNOWN)]
     page = Image.new("RGB", (2 * SIDE, SIDE + CAPTION), UNSEEN)
     page.paste(Image.fromarray(moment.frame))
-    page.paste(Image.fromarray(tiles.swapaxes(1, 2).reshape(len(tiles) * cell, -1, 3)), (SIDE, 0))
+    page.paste(Image.fromarray(join_cells(tiles)), (SIDE, 0))
     draw = ImageDraw.Draw(page)
     if moment.position:
         middles = (np.array([moment.position, *moment.route]) + shift + 0.5) * cell
@@ -71,11 +72,5 @@ def _fitted(picture: Image.Image) -> Image.Image:
     return picture.resize(size, Image.Resampling.NEAREST if scale > 1 else Image.Resampling.BOX)
 
 
-def _is_film(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    try:
-        with Image.open(path, formats=["GIF"]) as image:
-            return image.info.get("comment") == MARK
-    except (OSError, ValueError, Image.DecompressionBombError):
-        return False
+def _is_marked(image: Image.Image) -> bool:
+    return image.info.get("comment") == MARK

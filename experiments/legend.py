@@ -7,6 +7,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pitwi.experiments.answers import count
 from pitwi.experiments.picture_flags import add_grid_flag
 
 if TYPE_CHECKING:
@@ -51,9 +52,9 @@ def main(argv: list[str]) -> int:
             f"{name}{f'_{k + 1}' * bool(k)}.png": _png(Image.fromarray(each)) for k, each in enumerate(sprite.examples)
         }
         files |= own
-        count = f"{len(sprite.cells)} cell{'s' * (len(sprite.cells) > 1)}"
+        cells = count(len(sprite.cells), "cell")
         row, column = sprites.scene.task.place(sprite.cells[0])
-        text += LABEL.format(name=name, count=count, row=row, column=column, examples=", ".join(own))
+        text += LABEL.format(name=name, count=cells, row=row, column=column, examples=", ".join(own))
     write_new(flags.out, {DOMAIN: text, **files})
     size = f"{rows}x{columns}"
     print(f"{len(names)} sprites in a grid of {size}. Fill in {flags.out / DOMAIN}, then give it as --domain.")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 FACES = "URFDLB"
 PARTS = ("reader", "proposer", "predictor", "controller", "model")  # Each takes a name, dotted settings or both.
-FLAG_KEYS = {"method": "method", "batch": "batch", "model": "model.name", "base_url": "model.base_url"}
+FLAG_KEYS = {"method": "method", "batch": "batch", "seed": "seed", "model": "model.name", "base_url": "model.base_url"}
 
 
 def add_picture_flags(parser: ArgumentParser) -> None:
@@ -58,7 +58,7 @@ def agent_settings(flags: Namespace) -> dict[str, Any]:
     """Turn `--set` and the flags that stand for settings into keywords for `Agent`."""
     given = {key: parse_value(key, text) for key, text in flags.set}
     for flag, key in FLAG_KEYS.items():
-        if (value := getattr(flags, flag)) is not None and given.setdefault(key, value) != value:
+        if (value := getattr(flags, flag, None)) is not None and given.setdefault(key, value) != value:
             raise PitwiError(f"--{flag.replace('_', '-')} and --set {key} disagree: give one of them")
     if isinstance(name := given.get("model"), str):
         if not (preset := _model_preset(name)) and "model.name" in given:
@@ -90,8 +90,14 @@ def make_agent(flags: Namespace, settings: dict[str, Any]) -> Agent:
     if flags.problem_out:
         from pitwi.experiments.problem_out import check_problem_out
 
-        check_problem_out(flags.problem_out, agent.domain, len(worlds(flags)), flags.problem)
+        check_problem_out(flags.problem_out, agent.domain, len(worlds(flags)), input_files(flags, agent))
     return agent
+
+
+def input_files(flags: Namespace, agent: Agent) -> list[Path]:
+    """The files that a command reads or keeps, which no output may replace."""
+    names = (*flags.images, flags.problem, getattr(flags, "library", None), *agent.domain.files)
+    return [Path(name) for name in names if name]
 
 
 def save_problem(flags: Namespace, problem: str) -> None:

@@ -4,6 +4,7 @@ import json
 from argparse import ArgumentParser
 from pathlib import Path
 
+from pitwi.errors import PitwiError
 from pitwi.experiments.picture_flags import add_agent_flags, agent_settings
 
 
@@ -21,13 +22,15 @@ def main(argv: list[str]) -> int:
 
     from pitwi.agent.agent import Agent
     from pitwi.envs.arenas.benchmark import Arena
-    from pitwi.experiments.answers import bill, billing, paid
+    from pitwi.experiments.answers import bill, billing, count, paid
     from pitwi.experiments.film import Film
     from pitwi.experiments.run.playing import play_episode
 
-    settings = agent_settings(flags) | ({} if flags.seed is None else {"seed": flags.seed})
+    settings = agent_settings(flags)
     own = settings.pop("domain", {})
-    arena = Arena.parse(own | {"env": flags.env} if isinstance(own, dict) else own, "domain")
+    if isinstance(own, dict) and own.setdefault("env", flags.env) != flags.env:
+        raise PitwiError("ENV_ID and --set domain.env disagree: give the environment once")
+    arena = Arena.parse(own, "domain")
     agent = Agent(arena.domain(), **settings)
     film = Film(flags.record) if flags.record else None
     with billing(agent):
@@ -36,16 +39,12 @@ def main(argv: list[str]) -> int:
         kept = {key: row[key] for key in ("success", "reason", "risk", "steps", "achievements") if key in row}
         print(json.dumps(kept | bill(play.costs)))
     else:
-        print(
-            f"{'won' if row['success'] else 'not won'} after {play.steps} steps"
-            + f": {row['reason']}" * bool(row["reason"])
-        )
+        outcome = f"{'won' if row['success'] else 'not won'} after {count(play.steps, 'step')}"
+        print(f"{outcome}: {row['reason']}" if row["reason"] else outcome)
         if row["risk"] is not None:
             print(f"chance at the start: {1 - row['risk']:.1%}")
-        print(
-            f"cost: {play.reveals} reveals in {play.calls} calls"
-            + f"; {paid(play.costs)}" * bool(play.costs.total.paid_calls)
-        )
+        cost = f"cost: {count(play.reveals, 'reveal')} in {count(play.calls, 'call')}"
+        print(f"{cost}; {paid(play.costs)}" if play.costs.total.paid_calls else cost)
     if film:
         film.save(play.sketch().legend)
     return 0

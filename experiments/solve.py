@@ -13,7 +13,15 @@ from typing import TYPE_CHECKING, Any
 
 from pitwi.errors import CapReached, ModelError, PitwiError
 from pitwi.experiments.answers import bill, billing, count, doubt, paid
-from pitwi.experiments.picture_flags import add_picture_flags, agent_settings, hints, make_agent, save_problem, worlds
+from pitwi.experiments.picture_flags import (
+    add_picture_flags,
+    agent_settings,
+    hints,
+    input_files,
+    make_agent,
+    save_problem,
+    worlds,
+)
 
 if TYPE_CHECKING:
     from pitwi.agent.agent import Agent, Result
@@ -96,8 +104,7 @@ def _drawings(flags: Namespace, pictures: int, agent: Agent) -> Sequence[Path | 
         return [None] * pictures
     from pitwi.experiments.drawings import drawing_paths
 
-    inputs = (*flags.images, flags.library, *agent.domain.files)
-    return drawing_paths(flags.draw, pictures, [Path(name) for name in inputs if name])
+    return drawing_paths(flags.draw, pictures, input_files(flags, agent))
 
 
 def _solve(agent: Agent, picture: str | list[str], flags: Namespace) -> tuple[Result | None, dict[str, Any], Costs]:

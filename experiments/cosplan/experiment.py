@@ -29,6 +29,7 @@ from pitwi.vlm.client import ModelClient
 from pitwi.vlm.costs import Cost
 
 EPISODES = 100
+REORDER_STREAM = 0x0DE2  # keeps the shuffle of the options apart from the draws that made the item
 _AGENT_KEYS = ("model", "reader", "batch", "tolerance", "legend_test", "seed", "trial")
 _ASKERS = {"vanilla": Vanilla, "cot": ChainOfThought, "sg": SceneGraphs}
 
@@ -58,8 +59,7 @@ class CosplanExperiment(Experiment):
     kind = "cosplan"
     parts = ("model", "reader")
     subfolders = ("pictures",)
-    usage = """usage: pitwi cosplan [-m] KEY=VALUE ...
-
+    usage = """\
 Find the wrong step among those already performed, and choose the option that corrects it.
 
   pitwi cosplan task=maze method=exact episodes=1000 out=runs/maze
@@ -132,8 +132,8 @@ Find the wrong step among those already performed, and choose the option that co
             path /= given.task
         self.settings["items"] = str(path)
         entries = load_items(path)[: given.episodes]
-        lawless = (entry.item for entry in entries if not (entry.item.problem.puzzle or entry.item.problem.stated))
-        if given.method == "exact" and (item := next(lawless, None)):
+        no_rules = (entry.item for entry in entries if not (entry.item.problem.puzzle or entry.item.problem.stated))
+        if given.method == "exact" and (item := next(no_rules, None)):
             raise PitwiError(f"exact has no rules for the item {item.id}: choose vanilla, cot, sg or sgi")
         return lambda episode: entries[episode].load(), len(entries)
 
@@ -145,7 +145,7 @@ Find the wrong step among those already performed, and choose the option that co
         solver, twin = self._solvers(item.problem, episode)
         sheet = Sheet(item, solver)
         if self._given.reorder and item.problem.options:
-            sheet.reorder(np.random.default_rng([self._agent.seed, episode, 0x0DE2]))
+            sheet.reorder(np.random.default_rng([self._agent.seed, episode, REORDER_STREAM]))
         if twin:
             again = Sheet(item, twin)
             sheet.marks |= {f"{name}_computed": again.marks[name] for name in QUESTIONS if name in again.marks}

@@ -32,8 +32,8 @@ class SceneGraph(_Part):
         ids = {node.id for node in self.nodes}
         if len(ids) < len(self.nodes):
             raise ValueError("two nodes have the same id")
-        if strangers := {end for edge in self.edges for end in (edge.source, edge.target)} - ids:
-            raise ValueError(f"an edge names {min(strangers)!r:.40}, which is no node")
+        if unknown := {end for edge in self.edges for end in (edge.source, edge.target)} - ids:
+            raise ValueError(f"an edge names {min(unknown)!r:.40}, which is no node")
         return self
 
     def facts(self) -> set[tuple[str, ...]]:

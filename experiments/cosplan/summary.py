@@ -6,8 +6,9 @@ from math import sqrt
 from statistics import NormalDist
 from typing import Any
 
+from pitwi.experiments.cosplan.marking import QUESTIONS
 from pitwi.experiments.harness.folder import Row, Run, flatten
-from pitwi.experiments.harness.groups import Group, group_runs, shared_settings, typed
+from pitwi.experiments.harness.groups import UNFINISHED_NOTE, Group, group_runs, shared_settings, typed
 from pitwi.experiments.harness.tables import Cell, Figure, Table, mean
 from pitwi.experiments.run.comparison import describe_reader
 from pitwi.vlm.costs import Cost
@@ -45,7 +46,7 @@ def summarise(rows: Iterable[Row]) -> dict[str, Any]:
         chosen.update([row["answer"]] if row.get("answer") else [])
         for name, mark in row["marks"].items():
             marks[name].append(mark)
-            if row["error_kind"] and name in ("step_completion", "error_detection"):
+            if row["error_kind"] and name in QUESTIONS:
                 kinds[row["error_kind"]][name].append(mark)
     counts = {name: (sum(marks[name]), len(marks[name])) for name in SHARES if marks[name]}
     return {
@@ -108,5 +109,5 @@ def tables(runs: Sequence[Run], defaults: Mapping[str, Any]) -> list[Table]:
         rows.append(row)
     note = "± reaches the farther end of Wilson's 95% interval. Only exact can execute the rules."
     if any(group.behind for group in groups):
-        note += " Unfinished runs count only in a row that has no finished one, and then only the longest."
+        note += f" {UNFINISHED_NOTE}"
     return [Table("Corrective planning", rows, note, {"Appearance": "off", "Shared settings": typed(shared) or None})]

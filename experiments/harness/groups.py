@@ -9,6 +9,7 @@ from pitwi.experiments.harness.folder import Run, flatten
 
 REPEATS = ("seed", "trial")
 METHODS = ("direct", "native_twi", "no_inference", "no_reweight", "paper", "lookalike", "verified", "frugal")
+UNFINISHED_NOTE = "Unfinished runs count only in a row that has no finished one, and then only the longest."
 MAX_TYPED = 60  # characters of one value: a list of tiles would fill a table
 
 

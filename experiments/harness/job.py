@@ -3,14 +3,15 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from pitwi.errors import CapReached, PitwiError
+from pitwi.experiments.harness.background import repeating
 from pitwi.experiments.harness.experiment import Experiment
 from pitwi.experiments.harness.folder import CHECKPOINT, LOCK, RECORD, RunFolder, locked
 from pitwi.vlm.client import ModelSettings
@@ -51,7 +52,7 @@ def carry_out(experiment: Experiment, path: Path, on_episode: Callable[[int], No
             return
         job = _Job(experiment, folder)
         try:
-            with job.keeping_the_bill():
+            with repeating(job.keep_bill, BILL_INTERVAL):
                 job.play(on_episode)
         except BaseException as error:
             with suppress(OSError, PitwiError):  # The first error is the one to report.
@@ -92,22 +93,10 @@ class _Job:
         self._interrupted = Cost(**state["interrupted"])
         return state["experiment"] is not None
 
-    @contextmanager
-    def keeping_the_bill(self) -> Iterator[None]:
+    def keep_bill(self) -> None:
         """Note paid calls as they come, since a launcher or a scheduler may kill the process in mid-episode."""
-
-        def keep() -> None:
-            while not over.wait(BILL_INTERVAL):
-                with suppress(OSError, PitwiError):  # The next checkpoint meets the same fault, and reports it.
-                    self._note_bill()
-
-        over, keeper = threading.Event(), threading.Thread(target=keep, daemon=True)
-        keeper.start()
-        try:
-            yield
-        finally:
-            over.set()
-            keeper.join()
+        with suppress(OSError, PitwiError):  # The next checkpoint meets the same fault, and reports it.
+            self._note_bill()
 
     def play(self, on_episode: Callable[[int], None]) -> None:
         experiment, folder = self.experiment, self.folder

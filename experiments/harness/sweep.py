@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 from pitwi.errors import IdleSetting, PitwiError
 from pitwi.experiments.cli import one_line
+from pitwi.experiments.harness.background import repeating
 from pitwi.experiments.harness.experiment import Experiment
 from pitwi.experiments.harness.folder import CHECKPOINT, RECORD, SUMMARY, SWEEP, locked, read, stamped
 from pitwi.experiments.harness.job import carry_out, folder_of
@@ -182,7 +183,7 @@ class Sweep:
         for job in jobs:
             if job.failure() is not None:
                 job.error_file.unlink()
-        over, running = threading.Event(), list(jobs)
+        running = list(jobs)
 
         def look() -> None:
             for job in list(running):
@@ -194,24 +195,15 @@ class Sweep:
                     if job.path not in self._failures:
                         say(f"[{len(jobs) - len(running)}/{len(jobs)}] {job.label}")
 
-        def watch() -> None:
-            while not over.wait(POLL):
-                look()
-
-        watcher = threading.Thread(target=watch, daemon=True)
         with progress_bar("jobs", len(jobs)) as advance_to:
-            watcher.start()
-            try:
+            with repeating(look, POLL):
                 yield
-            finally:
-                over.set()
-                watcher.join()
             look()
 
 
 def _work(kind: type[Experiment], launcher: int, job: Job) -> str | None:
     if os.getppid() == launcher:
-        _serve(launcher)
+        _tie_to_launcher(launcher)
     try:
         carry_out(kind(job.values), job.path)
     except Exception as error:
@@ -227,7 +219,7 @@ def _work(kind: type[Experiment], launcher: int, job: Job) -> str | None:
 
 
 @cache
-def _serve(launcher: int) -> None:
+def _tie_to_launcher(launcher: int) -> None:
     """A worker leaves Ctrl-C to its launcher and dies with it, so that no orphan keeps a folder or spends money."""
 
     def follow() -> None:

@@ -59,12 +59,12 @@ def blame(domain: Domain, truth: Ints, result: Result) -> dict[str, Any] | None:
     if type(domain).rules is Domain.rules or result.status == Verdict.TIMEOUT.value:
         return None
     try:
-        return _Inquiry(domain, np.asarray(truth), result.world).blame(result)
+        return _Diagnosis(domain, np.asarray(truth), result.world).blame(result)
     except (Unreadable, PitwiError):  # The rules refuse a world that is half believed and half true.
         return None
 
 
-class _Inquiry:
+class _Diagnosis:
     def __init__(self, domain: Domain, truth: Ints, believed: WorldModel) -> None:
         self._domain, self._truth, self._believed, self._task = domain, truth, believed, believed.task
         self._wrong = believed.labels != truth

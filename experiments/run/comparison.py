@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from pitwi.experiments.harness.folder import Run, flatten
-from pitwi.experiments.harness.groups import Group, group_runs, in_order, shared_settings, typed
+from pitwi.experiments.harness.groups import UNFINISHED_NOTE, Group, group_runs, in_order, shared_settings, typed
 from pitwi.experiments.harness.tables import Cell, Figure, Table, mean
 from pitwi.experiments.run.defaults import defaults, with_defaults
 
@@ -114,13 +114,13 @@ def groups_of(runs: Sequence[Run]) -> list[Group]:
 
 def variant(group: Group, groups: Sequence[Group]) -> dict[str, Any]:
     """The settings that tell a group from the others of its domain, besides its method."""
-    kin = [other.settings for other in groups if other.settings["domain.name"] == group.settings["domain.name"]]
-    own = group.differences(kin, ignore=("method", "appearance", "library_sha256"))
+    same_domain = [other.settings for other in groups if other.settings["domain.name"] == group.settings["domain.name"]]
+    own = group.differences(same_domain, ignore=("method", "appearance", "library_sha256"))
     if len(own) > 1:  # Among several differences, one that is off by default goes without saying.
         usual = flatten(defaults(group.settings["domain.name"]))
         own = {key: value for key, value in own.items() if value or usual.get(key, value) != value}
-    twins = [other for other in kin if other["method"] == group.settings["method"]]
-    return own | {key: value for key, value in group.differences(twins).items() if key == "appearance"}
+    same_method = [other for other in same_domain if other["method"] == group.settings["method"]]
+    return own | {key: value for key, value in group.differences(same_method).items() if key == "appearance"}
 
 
 def chosen(group: Group) -> dict[str, Any]:
@@ -169,9 +169,7 @@ def comparison(runs: Sequence[Run]) -> list[Table]:
         "the columns that name it include their share. Tokens are nominal unless billed.",
         "± is a 95% interval over runs." if len(groups) < len(counted) else "",
         f"Savings are against {method}, paired by seed." if any(row["Reveals saved"] for row in rows) else "",
-        "Unfinished runs count only in a row that has no finished one, and then only the longest."
-        if any(group.unfinished for group in groups)
-        else "",
+        UNFINISHED_NOTE if any(group.unfinished for group in groups) else "",
     ]
     about = {"Reader": reader_of(counted[0]) if one_reader else None, "Shared settings": typed(shared) or None}
     return [Table("Comparison", rows, " ".join(filter(None, notes)), about)]

@@ -15,6 +15,7 @@ from screenshots import draw, sprites, write_domain
 
 from pitwi import Agent, PitwiError
 from pitwi.envs.frozenlake.domain import FrozenLake
+from pitwi.envs.sokoban.benchmark import FILES as SOKOBAN
 from pitwi.experiments.harness import job
 
 ROWS = ["S..#..", ".#..#.", "..#...", "#...#G", "..#..."]
@@ -155,3 +156,9 @@ def test_a_name_that_the_terminal_cannot_show_is_printed():
     command = [sys.executable, "-m", "pitwi.experiments.cli", *SOLVE, "地图.png"]
     done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
     assert rb"\u5730\u56fe.png: solved" in done.stdout
+
+
+def test_a_problem_does_not_replace_the_library_that_the_command_is_about_to_write(capsys):
+    command = ("solve", SOKOBAN / "level.png", "--domain", "sokoban", "--library", "new", "--problem-out", "new")
+    assert pitwi(*command) == 1
+    assert "which is an input" in capsys.readouterr().err and not Path("new").exists()

@@ -70,3 +70,9 @@ def test_a_mistake_is_one_line(command, words, said, capsys):
     assert pitwi(*command.split(maxsplit=1), "map.png", "--domain=cube", *words.split()) == 1
     error = capsys.readouterr().err
     assert said in error and error.count("\n") == 1
+
+
+@pytest.mark.parametrize("words", ["--seed 1 --set seed=2", "--set domain.env=FrozenLake8x8-v1"])
+def test_play_drops_no_setting_in_silence(words, capsys):
+    assert pitwi("play", "FrozenLake-v1", *words.split()) == 1
+    assert "disagree" in capsys.readouterr().err
