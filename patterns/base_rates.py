@@ -1,13 +1,13 @@
 """The ensemble's null hypothesis: cells are independent, and only the labels' frequencies can be learned."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.errors import PitwiError
 from pitwi.patterns.steering import SteeringPredictor
+from pitwi.patterns.stored import Count
 from pitwi.protocols import Library, Predictor
 from pitwi.settings import Settings
 from pitwi.task import Legend, Task
@@ -17,7 +17,7 @@ FADING = 0.9  # What is left of a sighting after one more episode. A few maps ar
 
 
 class _Stored(Settings):
-    sightings: list[Annotated[float, Field(ge=0, le=1e12)]]
+    sightings: list[Count]
 
 
 class BaseRateLibrary(Library):

@@ -75,8 +75,8 @@ class EnsembleLibrary(Library):
 
     def load(self, state: dict[str, Any]) -> None:
         stored, (first, *others) = _Stored.parse(state), self.members
-        if strangers := (stored.members.keys() - others) | (stored.deficits.keys() - self.members):
-            raise PitwiError(f"{min(strangers)!r} is not a member of this ensemble")
+        if unknown := (stored.members.keys() - others) | (stored.deficits.keys() - self.members):
+            raise PitwiError(f"{min(unknown)!r} is not a member of this ensemble")
         self.deficits |= stored.deficits
         for name, own in {first: stored.model_extra or {}, **stored.members}.items():
             self.members[name].load(own)

@@ -10,7 +10,7 @@ from pydantic import Field
 from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.errors import PitwiError
 from pitwi.learning import LibrarySpec
-from pitwi.patterns.shapes import slots
+from pitwi.patterns.shapes import slot_labels
 from pitwi.patterns.tiles import tile_library
 from pitwi.protocols import Library, Predictor
 from pitwi.settings import Settings
@@ -23,10 +23,10 @@ Period = tuple[int, int]
 PERIODS = [*product(range(2, 9), range(2, 9)), *((side, side) for side in range(9, 13))]
 MAX_MAPS, MAX_SIDE = 40, 48  # how many maps are remembered, and how much of each
 MAX_CELLS = 1600  # revealed cells that a period is judged on, which bounds the time
-MAX_TILES = 48
+MAX_TILES = 48  # that a period may explain the maps by: as many as a library keeps by default
 LEAD, EVIDENCE = 1.15, 12.0  # the factor, and the nats on top, by which a period must beat its rivals
-SLIP = 0.15  # the weight of a label that a tile has not shown, beside one sighting of another
-NEVER_SEEN = 2.0  # the weight of a new tile, beside one sighting of a known one
+UNSEEN_LABEL = 0.15  # the weight of a label that a tile has not shown, beside one sighting of another
+UNSEEN_TILE = 2.0  # the weight of a new tile, beside one sighting of a known one
 
 
 class _Stored(Settings, extra="allow"):
@@ -38,9 +38,9 @@ class _Stored(Settings, extra="allow"):
 class PeriodLibrary(Library):
     """Remembers what was revealed until that shows a period. Until then it predicts nothing and asks for no looks."""
 
-    def __init__(self, legend: Legend, ground: Mapping[int, Collection[int]], learning: LibrarySpec) -> None:
-        self._legend, self._ground, self._learning = legend, ground, learning
-        tile_library(legend, PERIODS[0], ground, learning)  # Wrong settings are refused now, not once it is needed.
+    def __init__(self, legend: Legend, covers: Mapping[int, Collection[int]], learning: LibrarySpec) -> None:
+        self._legend, self._covers, self._learning = legend, covers, learning
+        tile_library(legend, PERIODS[0], covers, learning)  # Wrong settings are refused now, not once it is needed.
         self.period: Period | None = None
         self._tiles = Library()
         self._seen: list[Ints] = []
@@ -59,7 +59,7 @@ class PeriodLibrary(Library):
         if self.period:
             self._tiles.learn(world, predictor, rng, success)
             return
-        labels = np.where(np.isin(world.revealed, list(self._ground)), UNKNOWN, world.revealed)
+        labels = np.where(np.isin(world.revealed, list(self._covers)), UNKNOWN, world.revealed)
         self._seen = [*self._seen, labels.reshape(world.task.shape)[:MAX_SIDE, :MAX_SIDE]][-MAX_MAPS:]
         self._maps += 1
         stride = min(1 << max(self._maps.bit_length() - 3, 0), MAX_MAPS)  # ever rarer, where there is no period
@@ -84,7 +84,7 @@ class PeriodLibrary(Library):
             self._tiles.load(stored.model_extra or {})
 
     def _adopt(self, period: Period) -> None:
-        self.period, self._tiles = period, tile_library(self._legend, period, self._ground, self._learning)
+        self.period, self._tiles = period, tile_library(self._legend, period, self._covers, self._learning)
 
     def _replay(self, labels: Ints, rng: np.random.Generator) -> None:
         """Teach the tile library a remembered map."""
@@ -126,7 +126,7 @@ def find_period(maps: Sequence[Ints], labels: int) -> Period | None:
 
 def _gain(maps: Sequence[Ints], period: Period, base: Floats, tiles: int = MAX_TILES) -> float:
     """The nats saved over the base rates by taking the fullest slots, newest first, for at most so many tiles."""
-    blocks = [np.append(each, UNKNOWN)[slots((len(each), each.shape[1]), period)] for each in maps if each.size]
+    blocks = [slot_labels(each, period) for each in maps if each.size]
     rows = np.concatenate([np.zeros((0, period[0] * period[1]), int), *blocks[::-1]])
     known = (rows != UNKNOWN).sum(1)
     known = known[known.cumsum() <= MAX_CELLS]
@@ -139,7 +139,7 @@ def _cluster(rows: Ints, base: Floats, most: int) -> float:
     counts = np.zeros((rows.shape[1], len(base), most + 1))
     ratios = np.ones_like(counts)  # each tile's chance of a label over the base rate; the last tile is a new one
     weights = np.zeros(most + 1)
-    weights[most] = NEVER_SEEN
+    weights[most] = UNSEEN_TILE
     gain, tiles = 0.0, 0
     for row in rows:
         fits, places = weights / weights.sum(), np.flatnonzero(row != UNKNOWN)
@@ -155,7 +155,7 @@ def _cluster(rows: Ints, base: Floats, most: int) -> float:
             for place in places:
                 counts[place, row[place], tile] += 1
                 own = counts[place, :, tile]
-                ratios[place, :, tile] = (own / base + SLIP) / (own.sum() + SLIP)
+                ratios[place, :, tile] = (own / base + UNSEEN_LABEL) / (own.sum() + UNSEEN_LABEL)
     return float(gain)
 
 

@@ -88,6 +88,11 @@ def slots(grid: tuple[int, int], period: tuple[int, int]) -> Ints:
     return index.reshape(-1, height, index.shape[1] // width, width).swapaxes(1, 2).reshape(-1, height * width)
 
 
+def slot_labels(labels: Ints, period: tuple[int, int]) -> Ints:
+    """(slots, cells): the labels in each block of a map (rows, columns), with `UNKNOWN` beyond its edge."""
+    return np.append(labels, UNKNOWN)[slots((len(labels), labels.shape[1]), period)]
+
+
 @dataclass(frozen=True, eq=False)
 class Tile(Shape):
     """A block of cells in a fixed slot. Each cell is predicted from all the others."""

@@ -1,14 +1,19 @@
-"""Patterns as people read them in a library file: rows of label names."""
+"""What library files share: patterns as rows of label names, and the bounds on stored numbers."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from pitwi.arrays import UNKNOWN, Ints
 from pitwi.errors import PitwiError
 from pitwi.task import Legend
 
 Cells = list[list[str | None]]
+Count = Annotated[float, Field(ge=0, le=1e12)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=-1e4, le=1e4)]
 
 
 def to_cells(labels: Sequence[int] | Ints, layout: Ints, legend: Legend) -> Cells:

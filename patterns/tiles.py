@@ -14,14 +14,11 @@ from pitwi.task import Legend
 
 
 def tile_library(
-    legend: Legend, period: tuple[int, int], ground: Mapping[int, Collection[int]], learning: LibrarySpec
+    legend: Legend, period: tuple[int, int], covers: Mapping[int, Collection[int]], learning: LibrarySpec
 ) -> Library:
-    """`ground` maps each label that only covers a cell, such as the start's, to those that can lie beneath it.
-
-    The paper's patterns take it for the first of them.
-    """
+    """The paper's library or ours, as `learning` says. `covers` is that of a `Geometry`."""
     if learning.kind == "mixture":
-        shape = Tile(period, aliases=aliases_of(ground))
+        shape = Tile(period, aliases=aliases_of(covers))
         return MixtureLibrary(shape, legend, MixtureSettings.parse(learning.settings, "predictor"), learning)
     family = Family("tile", np.arange(period[0] * period[1]).reshape(period), lambda grid: slots(grid, period))
-    return CalibratedLibrary([family], legend, learning, ground)
+    return CalibratedLibrary([family], legend, learning, covers)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pitwi.arrays import Floats
-from pitwi.patterns.calibrated.tuples import TupleSet
+from pitwi.patterns.calibrated.tuples import MIN_WEIGHT, TupleSet
 
 SEEDS = 24  # The groups that the known tiles explain worst, from each of which a candidate starts.
 ROUNDS = 6  # of expectation maximisation
@@ -43,7 +43,7 @@ def discover(known: TupleSet, base: Floats) -> None:
         known.add(scores[best])
         known.sightings[-1] = members[best].sum()
     if len(known) > before:
-        known.weights = np.maximum(shares[:-1] * max(known.weights.sum(), len(record)), 0.01)
+        known.weights = np.maximum(shares[:-1] * max(known.weights.sum(), len(record)), MIN_WEIGHT)
 
 
 def drop_unsupported(known: TupleSet, base: Floats) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from pydantic import Field, FiniteFloat, NonNegativeFloat, NonNegativeInt
@@ -12,12 +12,10 @@ from pitwi.errors import PitwiError
 from pitwi.geometry import Family
 from pitwi.patterns.calibrated.permutations import MAX_GROUPS, PermutationConstraints
 from pitwi.patterns.calibrated.tuples import CERTAIN, EXCEPTIONS, EXCEPTIONS_PRIOR, TupleSet
-from pitwi.patterns.stored import Cells, from_cells, to_cells
+from pitwi.patterns.stored import Cells, Share, from_cells, to_cells
 from pitwi.settings import Settings
 from pitwi.support.packing import pack, unpack
 from pitwi.task import Legend
-
-_Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class _Pattern(Settings):
@@ -33,7 +31,7 @@ class _Pattern(Settings):
 class _Family(Settings):
     labels_read: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     audited: NonNegativeInt = 0
-    exceptions: list[_Share] | None = Field(None, min_length=len(EXCEPTIONS), max_length=len(EXCEPTIONS))
+    exceptions: list[Share] | None = Field(None, min_length=len(EXCEPTIONS), max_length=len(EXCEPTIONS))
     record: str = ""
     once: NonNegativeInt = 0
     turn_sum: NonNegativeInt = 0
@@ -52,7 +50,7 @@ def dump_sets(sets: Sequence[TupleSet], legend: Legend) -> dict[str, Any]:
     for known in sets:
         family = known.family
         families[family.name] = {"labels_read": dict(zip(legend.names, known.label_counts.tolist(), strict=True))}
-        families[family.name] |= asdict(known.laws) if family.turns else {"audited": known.audited}
+        families[family.name] |= asdict(known.constraints) if family.turns else {"audited": known.audited}
         families[family.name]["exceptions"] = known.learned_exceptions.tolist()
         if len(known.record):
             families[family.name]["record"] = pack(known.record)
@@ -90,7 +88,9 @@ def load_sets(state: dict[str, Any], families: Sequence[Family], legend: Legend)
         known.label_counts = np.array([record.labels_read.get(label, 0.0) for label in legend.names])
         known.audited, known.record = record.audited, _record(record, known.family, legend)
         known.exceptions = known.learned_exceptions = _exceptions(record, known)
-        known.laws = PermutationConstraints(record.once, record.turn_sum % len(known.family.rotations), record.same_sum)
+        known.constraints = PermutationConstraints(
+            record.once, record.turn_sum % len(known.family.rotations), record.same_sum
+        )
     return list(sets.values())
 
 

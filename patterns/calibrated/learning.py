@@ -13,6 +13,7 @@ from pitwi.patterns.calibrated.tuples import (
     EXCEPTIONS,
     EXCEPTIONS_PRIOR,
     MIN_SLIP,
+    MIN_WEIGHT,
     NOVELTY,
     NOVELTY_PRIOR,
     TupleSet,
@@ -25,6 +26,8 @@ RECORD = 96  # Groups of photographs whose evidence is kept, to find tiles in: s
 REPLAY_DOUBT = 0.02  # What is left of the prior over novelty after those groups were weighed again.
 KEPT = 0.1  # What is left of a belief in exceptions once a new tuple may explain them.
 NAMED = 0.9  # A group counts as holding a tuple that is this likely.
+SUM_SEEN = 0.95  # The rotations' sum counts as seen if it has this share of the readings' likelihood.
+AUDITS_KEPT = 3  # audits for each tuple that still count after a new one, since one surprise makes more likely
 NEW_ODDS = (0.02, 1.0)  # The bounds on the prior odds that a group which was read whole holds a new tuple.
 MAX_TEACHERS = 512  # groups of one picture that refine the known tuples, which bounds the memory on large maps
 NEAR = 1 / 8  # A tuple that differs from another in no more than this share of its places,
@@ -57,12 +60,12 @@ def unaudited(beliefs: TuplePosterior, coverage: Coverage) -> tuple[Bools, Bools
     return seem_known, (expected != beliefs.base.argmax()) & ~read & seem_known[:, None]
 
 
-def learn_from(beliefs: TuplePosterior, coverage: Coverage, fading: float, most: int, photos: bool) -> None:
-    """Add new tuples, refine the known ones from all evidence, and keep the record of exceptions and laws."""
+def learn_from(beliefs: TuplePosterior, coverage: Coverage, fading: float, max_tuples: int, photos: bool) -> None:
+    """Add new tuples, refine the known ones from all evidence, and note exceptions and constraints."""
     known, whole = beliefs.known, coverage.settled.all(1)
     counts = np.bincount(beliefs.likelihoods.argmax(-1)[coverage.read], minlength=len(known.label_counts))
     known.label_counts = fading * known.label_counts + counts
-    known.weights = np.maximum(known.weights * fading, 0.01)
+    known.weights = np.maximum(known.weights * fading, MIN_WEIGHT)
     seem_known, unread = unaudited(beliefs, coverage)
     known.audited += int((seem_known & ~unread.any(1) | whole).sum())
     base = (known.label_counts + 1) * (beliefs.base > 0)
@@ -72,7 +75,7 @@ def learn_from(beliefs: TuplePosterior, coverage: Coverage, fading: float, most:
     founders: list[int] = []
     before = len(known)
     if not (photos and beliefs.tiled):
-        founders = _found_tuples(beliefs, np.flatnonzero(whole), base, most)
+        founders = _found_tuples(beliefs, np.flatnonzero(whole), base, max_tuples)
     elif teachers.any():
         telling = np.flatnonzero(teachers)[np.argsort(coverage.read[teachers].sum(1), kind="stable")]
         known.record = np.concatenate([known.record, beliefs.likelihoods[telling]], dtype=np.float32)[-RECORD:]
@@ -94,7 +97,7 @@ def learn_from(beliefs: TuplePosterior, coverage: Coverage, fading: float, most:
     _refine(beliefs, np.flatnonzero(teachers)[:MAX_TEACHERS], coverage.covered)
     known.scores[before + len(founders) :] = discovered
     _split_twins(known, base, beliefs.twins)
-    _prune(known, most)
+    _prune(known, max_tuples)
     drop_unsupported(known, base)
     known.learned_exceptions = known.exceptions
 
@@ -109,16 +112,16 @@ def _count_sightings(beliefs: TuplePosterior, settled: Bools, teachers: Bools) -
     sighted = chances[teachers].sum((0, 2))
     known.weights, known.sightings = known.weights + sighted, known.sightings + sighted
     if known.family.turns and len(chances) <= MAX_GROUPS and (chances.max((1, 2)) > NAMED).all():
-        _keep_record(beliefs, [divmod(int(each.argmax()), each.shape[1]) for each in chances], settled)
+        _note_constraints(beliefs, [divmod(int(each.argmax()), each.shape[1]) for each in chances], settled)
 
 
-def _found_tuples(beliefs: TuplePosterior, whole: Ints, base: Floats, most: int) -> list[int]:
+def _found_tuples(beliefs: TuplePosterior, whole: Ints, base: Floats, max_tuples: int) -> list[int]:
     """Add a tuple for each of these groups that misreads and exceptions would explain less well. Returns those."""
     known, novel = beliefs.known, float(beliefs.novelty @ NOVELTY)
     odds = np.clip(novel / (1 - novel + 1e-9), *NEW_ODDS)
     rate = min(beliefs.exception_rate, known.exceptions @ EXCEPTIONS)  # These very groups may have raised it.
     founders: list[int] = []
-    while len(whole) and len(founders) < most:
+    while len(whole) and len(founders) < max_tuples:
         likelihoods = beliefs.likelihoods[whole]
         fits = (likelihoods.transpose(1, 0, 2) @ known.emissions(base, beliefs.twins, rate).transpose(1, 2, 0)).prod(0)
         explained = fits.sum(1) / max(len(known), 1) > odds * (likelihoods @ base).prod(1)
@@ -136,11 +139,11 @@ def _found_tuples(beliefs: TuplePosterior, whole: Ints, base: Floats, most: int)
 
 def _reconsider(known: TupleSet, base: Floats) -> None:
     """With new tuples, what was believed of the others is in doubt, and the recent readings are weighed again."""
-    known.audited = min(known.audited, 3 * len(known))  # After one surprise, more are likely.
+    known.audited = min(known.audited, AUDITS_KEPT * len(known))
     known.confirmed = np.maximum(known.confirmed, 0)  # What looked like twins may have been the new tuples.
     _reconsider_exceptions(known)
     known.novelty = NOVELTY_PRIOR
-    replay = TuplePosterior(known, np.zeros(known.recent.shape[:2], int), base, 0, known.recent, laws=False)
+    replay = TuplePosterior(known, np.zeros(known.recent.shape[:2], int), base, 0, known.recent, constrained=False)
     known.novelty = (1 - REPLAY_DOUBT) * replay.novelty + REPLAY_DOUBT * NOVELTY_PRIOR
 
 
@@ -192,24 +195,25 @@ def _reconsider_exceptions(known: TupleSet) -> None:
         known.exceptions = KEPT * known.exceptions + (1 - KEPT) * EXCEPTIONS_PRIOR
 
 
-def _prune(known: TupleSet, most: int) -> None:
-    """Drop copies, faint near copies, and the lightest tuples beyond `most`."""
+def _prune(known: TupleSet, max_tuples: int) -> None:
+    """Drop copies, faint near copies, and the lightest tuples beyond `max_tuples`."""
     order, tuples = np.argsort(-known.weights, kind="stable"), known.tuples
     apart = (tuples[order, None] != tuples[order]).mean(-1)
     faint = known.weights[order, None] < FAINT * known.weights[order]
     dropped = np.tril((apart == 0) | (apart <= NEAR) & faint, -1).any(1)
-    known.keep(np.sort(order[~dropped][:most]))
+    known.keep(np.sort(order[~dropped][:max_tuples]))
 
 
-def _keep_record(beliefs: TuplePosterior, found: list[tuple[int, int]], settled: Bools) -> None:
+def _note_constraints(beliefs: TuplePosterior, found: list[tuple[int, int]], settled: Bools) -> None:
+    """Note which permutation constraints held, given the tuple and the rotation `found` in each group."""
     known = beliefs.known
     present = np.isin(np.arange(len(known)), [index for index, _ in found])
     distinct = bool(present.sum() == len(found))
     if (present != known.members).any():
-        known.laws.note_once(False)
+        known.constraints.note_once(False)
         known.members = present
-    known.laws.note_once(distinct)
-    # A sum that was itself imputed is no evidence for the law.
-    seen = settled.all() or (beliefs.sums is not None and beliefs.sums.max() > 0.95 * beliefs.sums.sum())
+    known.constraints.note_once(distinct)
+    # A sum that was itself imputed is no evidence for its constraint.
+    seen = settled.all() or (beliefs.sums is not None and beliefs.sums.max() > SUM_SEEN * beliefs.sums.sum())
     if distinct and seen:
-        known.laws.note_sum(sum(turn for _, turn in found) % len(known.family.rotations))
+        known.constraints.note_sum(sum(turn for _, turn in found) % len(known.family.rotations))

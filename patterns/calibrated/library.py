@@ -49,7 +49,7 @@ class CalibratedLibrary(Library):
     """A set of tuples for each family of groups.
 
     Args:
-        ground: for each label that only covers a variable, such as the start's, those that can lie beneath it.
+        covers: for each label that only covers a variable, such as the start's, those that can lie beneath it.
     """
 
     def __init__(
@@ -57,11 +57,11 @@ class CalibratedLibrary(Library):
         families: Sequence[Family],
         legend: Legend,
         learning: LibrarySpec,
-        ground: Mapping[int, Collection[int]] | None = None,
+        covers: Mapping[int, Collection[int]] | None = None,
     ) -> None:
         self.settings = CalibratedSettings.parse(learning.settings, "predictor")
         self.legend, self.learning = legend, learning
-        self.ground = {label: list(beneath) for label, beneath in (ground or {}).items() if beneath}
+        self.covers = {label: list(beneath) for label, beneath in (covers or {}).items() if beneath}
         self.sets = [TupleSet(family, len(legend)) for family in families]
         self.episodes = 0
 
@@ -111,9 +111,9 @@ class CalibratedPredictor(Predictor):
         self._library, self._settings = library, library.settings
         labels = len(task.legend)
         self._beneath = np.eye(labels)
-        for label, ground in library.ground.items():
-            self._beneath[label] = np.isin(np.arange(labels), ground) / len(task)
-        self._covers = np.isin(np.arange(labels + 1), list(library.ground))  # The last is for `UNKNOWN`.
+        for label, beneath in library.covers.items():
+            self._beneath[label] = np.isin(np.arange(labels), beneath) / len(task)
+        self._covers = np.isin(np.arange(labels + 1), list(library.covers))  # The last is for `UNKNOWN`.
         self._groups = [known.family.groups(task.shape) for known in library.sets]
         self._places = [locate(groups, len(task)) for groups in self._groups]
         self._families: list[TuplePosterior] = []
@@ -166,19 +166,19 @@ class CalibratedPredictor(Predictor):
         return np.where(marginals.max(1) >= 1 - self._library.learning.risk, marginals.argmax(1), UNKNOWN)
 
     def examine(self, world: WorldModel, claim: Claim) -> ClaimRisk:
-        holds, variables, worths = 1.0, [], []
+        holds, variables, gains = 1.0, [], []
         for beliefs, places in zip(self.update(world), self._places, strict=True):
             own = places[claim.variables] != UNKNOWN
             claimed, inside = np.divmod(places[claim.variables[own]], beliefs.groups.shape[1])
             groups = np.flatnonzero(np.bincount(claimed))
             allowed = np.ones((len(groups), *beliefs.likelihoods.shape[1:]), bool)
             allowed[np.searchsorted(groups, claimed), inside] = claim.allowed[own]
-            chances, worth = beliefs.examine(groups, allowed)
+            chances, gain = beliefs.examine(groups, allowed)
             holds *= chances.prod()
             real = beliefs.groups[groups] != UNKNOWN
             variables.append(beliefs.groups[groups][real])
-            worths.append(worth[real])
-        return ClaimRisk(max(1 - float(holds), 0.0), np.concatenate(variables), np.concatenate(worths))
+            gains.append(gain[real])
+        return ClaimRisk(max(1 - float(holds), 0.0), np.concatenate(variables), np.concatenate(gains))
 
     def propagate_relevance(self, world: WorldModel, stakes: Floats) -> Floats:
         """A look bears on its whole group, as far as that holds a known tuple."""

@@ -8,7 +8,8 @@ from pitwi.arrays import Floats
 from pitwi.support.compiled import hot
 
 MAX_GROUPS = 14  # The exact posterior takes 2 ** groups steps.
-MIN_DOUBT = 1e-4
+MIN_DOUBT = 1e-4  # No constraint is surer than this, so that readings can always overrule it.
+LUCK = 0.1  # The doubt that every tuple occurs once shrinks by this factor with each episode in which they did.
 
 
 @dataclass
@@ -28,7 +29,7 @@ class PermutationConstraints:
     @property
     def chance_of_once(self) -> float:
         """A run of episodes is very unlikely by luck, so one is enough to believe it more than not."""
-        return 1 - max(0.1**self.once, MIN_DOUBT)
+        return 1 - max(LUCK**self.once, MIN_DOUBT)
 
     def sum_prior(self, rotations: int) -> Floats:
         """(rotations,): the chance of each sum. A fixed sum and a free one start out equally likely."""

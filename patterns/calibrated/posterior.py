@@ -15,12 +15,13 @@ class TuplePosterior:
     """Which tuple each group holds, given the readings.
 
     A *row* is one hypothesis about a group: a known tuple in one rotation (perhaps with an unnoticed twin), then
-    "never seen", and then, where the laws may hold, each member of the set exactly.
+    "never seen", and then, where the permutation constraints may hold, each member of the set exactly.
 
     Args:
         base: (labels,) the label probabilities of a tuple never seen.
         free: (groups, places, labels) the likelihoods that cost no reading, from appearance.
         likelihoods: the same with the readings so far.
+        constrained: whether the set's permutation constraints are heeded.
         max_exceptions: the highest rate of exceptions that is believed.
 
     Attributes:
@@ -30,7 +31,7 @@ class TuplePosterior:
         novelty: the posterior over `NOVELTY`, the share of groups that hold a tuple never seen.
         exception_rate: the share of places that are taken to depart from their tuple.
         marginals: (groups, places, labels).
-        sums: (rotations,) the likelihood of each sum of rotations, where the laws may hold.
+        sums: (rotations,) the likelihood of each sum of rotations, where the constraints may hold.
     """
 
     def __init__(
@@ -41,7 +42,7 @@ class TuplePosterior:
         twins: float,
         free: Floats | None = None,
         likelihoods: Floats | None = None,
-        laws: bool = True,
+        constrained: bool = True,
         max_exceptions: float = 1.0,
     ) -> None:
         self.known, self.groups, self.base, self.twins = known, groups, base, twins
@@ -49,7 +50,7 @@ class TuplePosterior:
         self._turns = len(known.family.rotations)
         self.never_seen = len(known) * self._turns
         self._members = np.flatnonzero(known.members)
-        self._lawful = laws and known.laws.once > 0 and len(self._members) == len(groups)
+        self._constrained = constrained and known.constraints.once > 0 and len(self._members) == len(groups)
         self._shares = np.repeat(known.weights / (known.weights.sum() * self._turns), self._turns)
         self.free = np.ones((*groups.shape, len(base))) if free is None else free.copy()
         self.likelihoods = (self.free if likelihoods is None else likelihoods).copy()
@@ -75,7 +76,7 @@ class TuplePosterior:
             self.assume(self.exceptions())
 
     def afresh(self, base: Floats, testing: Bools) -> "TuplePosterior":
-        """The same evidence under the set as it is now, without its laws. Only the `testing` groups test it."""
+        """The same evidence under the set as it is now, without constraints. Only `testing` groups test it."""
         free = np.where(testing[:, None, None], self.free, self.likelihoods)
         return TuplePosterior(
             self.known, self.groups, base, self.twins, free, self.likelihoods, False, self.max_exceptions
@@ -112,7 +113,7 @@ class TuplePosterior:
             .reshape(len(self.groups), self.never_seen // self._turns, self._turns)
             .copy()
         )
-        if self._lawful:
+        if self._constrained:
             chances[:, self._members] += self.rows[:, self.never_seen + 1 :].reshape(len(self.groups), -1, self._turns)
         return chances
 
@@ -147,7 +148,7 @@ class TuplePosterior:
         known, shape = self.known, self.likelihoods.shape[1:]
         self.exception_rate = min(float(exceptions @ EXCEPTIONS), self.max_exceptions) if self.tiled else 0.0
         rows = [known.emissions(self.base, self.twins, self.exception_rate), np.broadcast_to(self.base, (1, *shape))]
-        if self._lawful:
+        if self._constrained:
             rows += list(known.emissions(self.base, 0, 0).reshape(len(known), self._turns, *shape)[self._members])
         self.emissions = np.concatenate(rows)
         by_place = self.likelihoods.transpose(1, 0, 2) @ self.emissions.transpose(1, 2, 0)
@@ -167,11 +168,10 @@ class TuplePosterior:
         self.novelty /= self.novelty.sum()
         share = self.novelty[:, None] / by_novelty
         self.rows = np.column_stack([familiar * ((1 - NOVELTY) @ share)[:, None], novel * (NOVELTY @ share)])
-        if self._lawful:
-            laws = self.known.laws
-            sum_prior = laws.sum_prior(self._turns)
+        if self._constrained:
+            once, sum_prior = self.known.constraints.chance_of_once, self.known.constraints.sum_prior(self._turns)
             exact, self.sums = each_once(fits[:, self.never_seen + 1 :].reshape(len(fits), -1, self._turns), sum_prior)
-            odds = np.log(laws.chance_of_once / (1 - laws.chance_of_once) * (self.sums @ sum_prior) + 1e-300)
+            odds = np.log(once / (1 - once) * (self.sums @ sum_prior) + 1e-300)
             free = 1 / (1 + np.exp(min(odds - independent, 700)))
             self.rows = np.hstack([free * self.rows, (1 - free) * exact.reshape(len(fits), -1)])
         by_place = (self.rows[..., None] / self.place_fits).transpose(2, 0, 1) @ self.emissions.transpose(1, 0, 2)

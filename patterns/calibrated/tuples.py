@@ -8,6 +8,7 @@ from pitwi.patterns.calibrated.permutations import PermutationConstraints
 
 MIN_SLIP = 1e-6  # No place of a tuple is surer than this, so that readings can always overrule it.
 CERTAIN = 40.0  # nats: the largest lead of a tuple's label over another
+MIN_WEIGHT = 0.01  # No tuple fades further than this, so that a sighting can bring it back.
 
 NOVELTY = np.array([0, 0.01, 0.04, 0.1, 0.2, 0.35, 0.55, 0.8, 1])
 """Shares of groups that may hold a tuple never seen."""
@@ -32,7 +33,7 @@ class TupleSet:
             the rest already named the tuple, gives one bit.
         label_counts: (labels,) readings of each label, from which a tuple never seen is drawn.
         audited: groups that were identified beyond doubt.
-        members: (tuples,) the tuples that the laws speak of.
+        members: (tuples,) the tuples that `constraints` speak of.
         exceptions: the belief over `EXCEPTIONS`. It follows the world even when the library is frozen.
         learned_exceptions: the same when the library last learned, which is what its file holds.
         record: (groups, places, labels) the likelihoods of the last groups of photographs, to find tiles in.
@@ -48,7 +49,7 @@ class TupleSet:
         self.confirmed: Floats = np.zeros((0, family.places))
         self.label_counts: Floats = np.zeros(labels)
         self.members: Bools = np.zeros(0, bool)
-        self.laws = PermutationConstraints()
+        self.constraints = PermutationConstraints()
         self.audited = 0
         self.exceptions: Floats = EXCEPTIONS_PRIOR
         self.learned_exceptions: Floats = EXCEPTIONS_PRIOR

@@ -9,6 +9,7 @@ from pitwi.patterns.constraints.error_rates import ErrorRates
 from pitwi.patterns.constraints.sampler import MIN_WIDTH, Particles, Sampler
 from pitwi.patterns.constraints.space import FactSpace
 from pitwi.protocols import Claim, ClaimRisk, Predictor
+from pitwi.verifier import MIN_RELIEF
 from pitwi.world import WorldModel
 
 WIDTH = 1500  # states in the beam: enough for all that are one or two wrong answers from the likeliest
@@ -18,7 +19,6 @@ STALE = 1 / 3  # The states are sampled anew when answers have left less than th
 MIN_GUIDE = 0.02  # The search takes no answer for surer than this, since errors come in clusters.
 MAX_GUESSED = 2  # Among very many answers, that caution must not make it expect more errors than this.
 MIN_GAIN = 2e-5  # nats that a question must tell: far below what is needed to lower any accepted risk
-MIN_RELIEF = 0.02  # and for each unit of risk that no question is left to remove
 MIN_CHANCE = 1e-9  # keeps a label that no sample has from counting as impossible
 SURE = 0.995  # the chance from which a fact counts as imputed
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from pitwi.arrays import Floats, Ints
 
-RADIUS = 10
+RADIUS = 10  # cells around a reveal whose features it changes, which bounds the time of an update
 _DOWN, _RIGHT = np.abs(np.mgrid[-RADIUS : RADIUS + 1, -RADIUS : RADIUS + 1])
 _DISTANCE = np.hypot(_DOWN, _RIGHT)
 KERNELS = {

@@ -4,13 +4,14 @@ from collections import deque
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeInt
 
 from pitwi.arrays import UNKNOWN, Floats, Ints
 from pitwi.errors import PitwiError
 from pitwi.patterns.context.features import KERNELS, RADIUS, Surroundings, replayed
 from pitwi.patterns.context.network import Network, fit_hosts
 from pitwi.patterns.steering import SteeringPredictor, reveal_order
+from pitwi.patterns.stored import Share, Weight
 from pitwi.protocols import Finding, Library, Predictor, Variables
 from pitwi.settings import Settings
 from pitwi.task import Legend, Task
@@ -19,8 +20,7 @@ from pitwi.world import WorldModel
 MAX_LESSON = 2000  # reveals kept of one episode, so that a long one does not crowd out the rest
 TRACE = 1e-9  # No label is impossible.
 EAGER = 10  # episodes after each of which the network is fitted
-
-Weight = Annotated[float, Field(ge=-1e4, le=1e4)]
+MIN_SHOWN = 0.002  # A label that is less likely than this makes no pattern for people to read.
 
 
 class ContextSettings(Settings):
@@ -50,8 +50,8 @@ class _StoredNetwork(Settings):
 
 class _StoredLesson(Settings):
     shape: tuple[Annotated[int, Field(ge=1, le=4096)], Annotated[int, Field(ge=1, le=4096)]]
-    variables: list[Annotated[int, Field(ge=0)]]
-    labels: list[Annotated[int, Field(ge=0)]]
+    variables: list[NonNegativeInt]
+    labels: list[NonNegativeInt]
 
 
 class _StoredLibrary(Settings):
@@ -59,7 +59,7 @@ class _StoredLibrary(Settings):
     episodes: int = Field(ge=0)
     reveals: int = Field(ge=0)
     kernels: list[str]
-    hosts: dict[str, dict[str, Annotated[float, Field(ge=0, le=1)]]]
+    hosts: dict[str, dict[str, Share]]
     network: _StoredNetwork
     memory: list[_StoredLesson] = Field(default_factory=list)
 
@@ -143,9 +143,10 @@ class ContextLibrary(Library):
                 raise PitwiError(f"network.{key}: expected {' by '.join(map(str, like.shape))} numbers")
             parts.append(np.array(rows, float).reshape(like.shape))
         for guest, shares in stored.hosts.items():
-            if strangers := {guest, *shares} - set(names):
-                raise PitwiError(f"hosts.{guest}: {min(strangers)!r} is not a label of this domain")
-        for number, (shape, variables, labels) in enumerate(vars(lesson).values() for lesson in stored.memory):
+            if unknown := {guest, *shares} - set(names):
+                raise PitwiError(f"hosts.{guest}: {min(unknown)!r} is not a label of this domain")
+        for number, lesson in enumerate(stored.memory):
+            shape, variables, labels = lesson.shape, lesson.variables, lesson.labels
             fits = max(variables, default=0) < shape[0] * shape[1] and max(labels, default=0) < len(names)
             if len(variables) != len(labels) or not fits:
                 raise PitwiError(f"memory.{number}: expected a label of this domain for each variable of the map")
@@ -181,7 +182,7 @@ class ContextLibrary(Library):
             {"cells": [[None, arm, None], [arm, name, arm], [None, arm, None]], "weight": round(chance, 4)}
             for label, (arm, chances) in enumerate(zip(names, given, strict=True))
             for name, chance, usual in zip(names, chances, blank, strict=True)
-            if label not in self.hosts and chance > max(usual, 0.002)
+            if label not in self.hosts and chance > max(usual, MIN_SHOWN)
         ]
         return sorted(found, key=lambda pattern: -pattern["weight"])
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pitwi.arrays import Floats, Ints
+from pitwi.arrays import Floats, Ints, softmax
 from pitwi.patterns.context.features import KERNELS
 
 ATTRACTION = 1.0  # The logit that a label starts with for its own share under each kernel.
@@ -17,6 +17,7 @@ FEW = 20
 COMMON = 0.12
 ALONE = 0.3  # The weight of a host that no other rare label has, beside 1 for each that has it.
 STRAY = 0.01  # A rare label's rate away from its host, as a share of that in it.
+MAX_LAG = 30  # A logit lags the best by no more than this, so that the loss stays finite in single precision.
 DECIMALS = 6  # Weights are rounded, so that a library file is short and still exact.
 
 
@@ -47,7 +48,7 @@ class Network(NamedTuple):
         """(labels, cells) probabilities and (units, cells) activations, for (cells, features)."""
         units = np.maximum(self.hidden.T @ features.T + self.threshold[:, None], 0)
         logits = self.direct.T @ features.T + self.output.T @ units + self.bias[:, None]
-        odds = np.exp(np.maximum(logits - logits.max(0), -30))
+        odds = np.exp(np.maximum(logits - logits.max(0), -MAX_LAG))
         return odds / odds.sum(0), units
 
     def loss(self, features: Floats, labels: Ints) -> tuple[float, Network]:
@@ -99,7 +100,7 @@ def fit_hosts(expected: Floats, labels: Ints) -> dict[int, Floats]:
     alone = {}
     for label in np.flatnonzero(rare).tolist():
         fit = prior + np.log(rates @ expected[:, labels == label] / exposure[:, None] + 1e-30).sum(1)
-        alone[label] = np.exp(fit - fit.max()) / np.exp(fit - fit.max()).sum()
+        alone[label] = softmax(fit)
     hosts = {}
     for label, own in alone.items():
         posterior = own * (ALONE + sum(other for each, other in alone.items() if each != label and counts[each]))

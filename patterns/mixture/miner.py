@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 from pydantic import Field
 
-from pitwi.arrays import UNKNOWN, Ints
-from pitwi.patterns.shapes import Brief, Corner, Macro, Tile, slots
+from pitwi.arrays import UNKNOWN, Bools, Ints
+from pitwi.patterns.shapes import Brief, Corner, Macro, Tile, slot_labels
 from pitwi.settings import Settings
 
 
@@ -24,8 +24,7 @@ class Miner(Settings):
         return _corners(brief, brief.shape) if isinstance(brief.shape, Corner) else _crosses(brief)
 
     def _tiles(self, brief: Brief, shape: Tile) -> list[Macro]:
-        blocks = {grid: slots(grid, shape.period) for grid in {memory.labels.shape for memory in brief.buffer}}
-        parts = np.vstack([np.append(m.labels, UNKNOWN)[blocks[m.labels.shape]] for m in brief.buffer])
+        parts = np.vstack([slot_labels(memory.labels, shape.period) for memory in brief.buffer])
         parts = parts[(parts != UNKNOWN).sum(1) > self.overlap]
         sizes = (parts != UNKNOWN).sum(1)
         unexplained = np.ones(len(parts), bool)
@@ -58,7 +57,7 @@ class Miner(Settings):
         return tile
 
 
-def _fits(parts: Ints, tile: Ints) -> np.ndarray:
+def _fits(parts: Ints, tile: Ints) -> Bools:
     return ((parts == tile) | (parts == UNKNOWN) | (tile == UNKNOWN)).all(1)
 
 

@@ -6,7 +6,7 @@ from pitwi.arrays import Floats
 from pitwi.patterns.mixture.experts import Experts
 from pitwi.patterns.mixture.masking import Examples
 
-LOG_WEIGHT_LIMIT = 20.0
+LOG_WEIGHT_LIMIT = 20.0  # The weight of a pattern that is never wrong would otherwise grow until it overflows.
 
 
 class Objective:

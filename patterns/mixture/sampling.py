@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Ints
-from pitwi.patterns.shapes import Memory, slots
+from pitwi.patterns.shapes import Memory, slot_labels
 
 
 def tile_minimaps(memory: Memory, period: tuple[int, int]) -> list[Ints]:
     """The slots of a map in which at least half the cells were revealed."""
-    labels = np.append(memory.labels, UNKNOWN)[slots((len(memory.labels), memory.labels.shape[1]), period)]
+    labels = slot_labels(memory.labels, period)
     return list(labels[2 * (labels != UNKNOWN).sum(1) >= labels.shape[1]].reshape(-1, *period))
 
 

@@ -5,10 +5,11 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from pitwi.arrays import UNKNOWN, Floats, Ints
+from pitwi.arrays import UNKNOWN, Floats, Ints, softmax
 from pitwi.errors import PitwiError
-from pitwi.patterns.position.lines import KERNELS, Lines, fit, softmax
+from pitwi.patterns.position.lines import KERNELS, Lines, fit
 from pitwi.patterns.steering import SteeringPredictor, reveal_order
+from pitwi.patterns.stored import Count, Weight
 from pitwi.protocols import Library, Predictor
 from pitwi.settings import Settings
 from pitwi.task import Legend, Task
@@ -25,8 +26,6 @@ STRAY = 0.02  # An object's rate away from its host, as a share of that on it.
 TRACE = 1e-5  # No label is impossible, so a reading can always overrule the predictor.
 DECIMALS = 5  # What is learned is rounded, so that a library file is short and still exact.
 
-Count = Annotated[float, Field(ge=0, le=1e12)]
-Weight = Annotated[float, Field(ge=-1e4, le=1e4)]
 Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
 
 

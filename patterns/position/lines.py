@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pitwi.arrays import Floats, Ints
+from pitwi.arrays import Floats, Ints, softmax
 
 KERNELS = 3  # row, column, neighbours
 PRIOR_PRECISION = 0.3  # of each weight: a feature may shift a logit by about 2
@@ -42,12 +42,6 @@ class Lines:
         row, column = np.divmod(variables, len(self._columns))
         rows, columns = (sums[:, :-1] / (sums[:, -1:] + 0.5) for sums in (self._rows, self._columns))
         return np.hstack([rows[row], columns[column], self._near[row + 1, column + 1, :-1] / 2])
-
-
-def softmax(logits: Floats) -> Floats:
-    """(cells, labels): probabilities. SciPy's own takes too long to import for one small picture."""
-    odds = np.exp(logits - logits.max(1, keepdims=True))
-    return odds / odds.sum(1, keepdims=True)
 
 
 def fit(weights: Floats, precision: Floats, features: Floats, offsets: Floats, truth: Floats) -> tuple[Floats, Floats]:

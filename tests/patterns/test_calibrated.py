@@ -32,7 +32,7 @@ def trained(tmp_path_factory):
 
 @settings(max_examples=10)
 @given(st.integers(2, 4), st.integers(2, 3), st.integers(0, 10**6))
-def test_the_posterior_under_the_laws_equals_enumeration(groups, turns, seed):
+def test_the_posterior_under_the_constraints_equals_enumeration(groups, turns, seed):
     rng = np.random.default_rng(seed)
     fits, sum_prior = rng.random((groups, groups, turns)), rng.dirichlet(np.ones(turns))
     expected, places = np.zeros_like(fits), np.arange(groups)
