@@ -8,7 +8,7 @@ from pitwi.planners.crafting.planner import finish, opening
 from pitwi.planners.crafting.player import CraftingPlanner, no_plan
 from pitwi.planners.crafting.rules import ACHIEVEMENTS, PLAYER, Game
 from pitwi.planners.crafting.terrain import border, limit, reach, stages, stock
-from pitwi.protocols import Claim, Predictor, Strategy
+from pitwi.protocols import Predictor, Strategy
 from pitwi.task import Task
 from pitwi.verifier import Proposal
 from pitwi.world import WorldModel
@@ -40,15 +40,15 @@ class FrontierSearch(CraftingPlanner):
                 self._widen(self._stages[0].passable)
         exhausted = not self._frontier.any()
         if exhausted or (not self._stages and self._readings >= self._retry_at):
-            game = opening(self._known.reshape(self.task.shape), divmod(self.start, self.task.shape[1]))
+            game = opening(self._known.reshape(self.task.shape), self.task.place(self.start))
             if play := finish(game):
-                return Proposal(play.actions, Claim.exactly([], [], self.task))
+                return Proposal(play.actions, self._no_claim)
             self._retry_at, self._patience = self._readings + self._patience, self._patience * 2
             if exhausted:  # The last resort: bridge water and lava, and make the pickaxes before the swords.
                 most = limit(game)
                 self._widen(most.passable)
                 if not self._frontier.any():
-                    return no_plan(most.lack, Claim.exactly([], [], self.task))
+                    return no_plan(most.lack, self._no_claim)
         cells = self._frontier.nonzero()[0]
         raise NeedLooks([self._rerank(beliefs.world, beliefs.predictor, cells)], cells)
 
@@ -80,7 +80,7 @@ class FrontierSearch(CraftingPlanner):
     def _survey(self) -> None:
         """Find the region, its stock of materials and its frontier afresh."""
         grid = self._known.reshape(self.task.shape)
-        region = reach(grid, divmod(self.start, grid.shape[1]), self._through)
+        region = reach(grid, self.task.place(self.start), self._through)
         self._have = stock(grid, region)
         self._region, self._frontier = region.ravel(), border(grid, region).ravel()
 

@@ -18,7 +18,8 @@ from pitwi.verifier import Proposal
 from pitwi.world import Reading, WorldModel
 
 RADIUS = 40  # of the first window around the player. It doubles as needed, so a large map costs no more time.
-CLOSE = 1.3  # cells
+CLOSE = 1.3  # cells: the distance over which a reveal lowers `Outlook.apart`
+FAMILIARITY = 0.5  # the share of its own cell's novelty that a reveal takes away
 PACE = 400  # From twice this many reveals on, rounds grow, which keeps a search of the whole map near linear.
 STALE = 24  # reveals for which routes may be reused while they only steer probes
 
@@ -30,7 +31,7 @@ class InformedSearch(CraftingPlanner):
         super().__init__(task, strategy)
         self.settings = ProbingSettings.parse(strategy.settings, "controller")
         self._novelty = np.ones((2, *task.shape))  # as `Outlook.novelty` and `Outlook.apart`
-        self._sated = [1 - 0.5 * bell(sigma) for sigma in (self.settings.spread, CLOSE)]
+        self._dampings = [1 - FAMILIARITY * bell(sigma) for sigma in (self.settings.spread, CLOSE)]
         self._ties = strategy.tie_breaks(len(task))
         self._from: Game | int | None = None
         self._planned: Proposal | None = None
@@ -38,8 +39,8 @@ class InformedSearch(CraftingPlanner):
 
     def _note(self, world: WorldModel, reading: Reading) -> None:
         super()._note(world, reading)
-        for field, sated in zip(self._novelty, self._sated, strict=True):
-            stamp(field, reading.variable, sated)
+        for field, damping in zip(self._novelty, self._dampings, strict=True):
+            stamp(field, reading.variable, damping)
 
     def _begin(self, state: Game | None) -> None:
         """Plan from a game under way, whose changes override the picture, or else from the opening."""
@@ -65,7 +66,7 @@ class InformedSearch(CraftingPlanner):
     def _advance(self, beliefs: Beliefs, state: Game | None) -> Proposal:
         world = beliefs.world
         if state and state.finished:
-            return Proposal([], Claim.exactly([], [], self.task))
+            return Proposal([], self._no_claim)
         if self._from != (state or self.start):
             self._begin(state)
         if self._planned and not self._planned.claim.denies(world.revealed).any():

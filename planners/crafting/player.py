@@ -37,6 +37,7 @@ class CraftingPlanner(ABC):
         self.start = UNKNOWN
         self._unreadable: set[int] = set()
         self._readings = 0
+        self._no_claim = Claim.exactly([], [], task)
 
     def propose(self, beliefs: Beliefs, state: Game | None = None) -> Proposal:
         world = beliefs.world

@@ -11,7 +11,9 @@ from pitwi.planners.crafting.terrain import LEAN_ORDER, Routes, stages
 from pitwi.settings import Settings
 
 KNOWN_STEP = 0.02  # The price in reveals of a step over known ground, which keeps plans short.
-MIN_CHANCE = 1e-6
+MIN_UNREAD_STEP = 10 * KNOWN_STEP  # Whatever windfall is expected, an unread cell is dearer than a known one.
+MIN_CHANCE = 1e-6  # A material may be anywhere, whatever the predictor says.
+CROWD = 1.5  # cells: the distance over which a probe puts off others of its batch
 
 
 class ProbingSettings(Settings):
@@ -77,7 +79,7 @@ class Outlook(NamedTuple):
     chances: Floats
     """(cells, labels): label probabilities of the unrevealed cells."""
     fresh: Floats
-    """(cells,): 1 if unrevealed, the chance of a misread if that matters, and else 0."""
+    """(cells,): a tie-break just under 1 where a look can reveal something, and else 0."""
     novelty: Floats
     """(cells,): from 1, where nothing nearby has been revealed, toward 0."""
     apart: Floats
@@ -90,7 +92,7 @@ def survey(outlook: Outlook, goal: Goal, lacking: Bools, chosen: list[int], sett
     """Routes priced in the reveals that it would take to verify them. Cells `chosen` already are paid for."""
     labels = outlook.grid.ravel()
     surcharge = settings.detour * ~goal.passable[:-1] - settings.windfall * lacking
-    unread = np.maximum(1 + outlook.chances @ surcharge.astype(outlook.chances.dtype), 10 * KNOWN_STEP)
+    unread = np.maximum(1 + outlook.chances @ surcharge.astype(outlook.chances.dtype), MIN_UNREAD_STEP)
     unread[chosen] = KNOWN_STEP
     cost = np.where(labels == UNKNOWN, unread, np.where(goal.passable, KNOWN_STEP, np.inf)[labels])
     cost[outlook.closed] = np.inf
@@ -133,7 +135,7 @@ def probe(
             picks.append(cell)
             missing -= chance[cell]
             if len(picks) < room:
-                stamp(effort.reshape(outlook.grid.shape), cell, 1 + settings.crowding * bell(1.5))
+                stamp(effort.reshape(outlook.grid.shape), cell, 1 + settings.crowding * bell(CROWD))
     return picks[len(chosen) : room]
 
 

@@ -16,6 +16,7 @@ from pitwi.world import WorldModel
 
 ALL = np.arange(STICKERS)
 MISFIT = 2.5  # nats: how much worse real pieces may fit measured colours than any nine stickers of each colour
+MAX_STICKER_MISFIT = 4 * MISFIT  # nats that a piece may go against the colour of any one sticker
 TIE, SHAKES = 0.05, 64  # nats within which two fits are a tie, and tries at breaking ties differently
 NEAR_CUBES = 100  # About this many legal cubes differ from any one in three stickers, and none in fewer.
 SAME_CUBIE = 0.3  # The weight of all but a cubie's most uncertain sticker, so that a batch spreads over cubies.
@@ -110,7 +111,7 @@ def _mend(world: WorldModel) -> tuple[str, ...]:
     costs, task, names = -world.evidence, world.task, world.task.legend.names
     pieces, counted = cheapest_pieces(costs), cheapest_counts(costs)
     excess = costs[ALL, pieces] - costs.min(1)
-    if costs[ALL, pieces].sum() - costs[ALL, counted].sum() > MISFIT or excess.max() > 4 * MISFIT:
+    if costs[ALL, pieces].sum() - costs[ALL, counted].sum() > MISFIT or excess.max() > MAX_STICKER_MISFIT:
         found = fault(world.revealed, names)
         raise Unreadable(f"the colours fit no cube: as read, {found}; look at {task.name(int(excess.argmax()))} first")
     # Near ties are shaken out. They may be settled by legality, but only if it leaves one cube.

@@ -17,6 +17,7 @@ CERTAIN = 1e-7  # A block with less doubt than this needs no further proof.
 UNREAD_WEIGHT = 0.9  # Where the whole path must be read, this favours the one with least left to read.
 OVERRULED_WEIGHT = 0.1  # There it also favours a path that the reader agrees with.
 DOUBT_COST = 1000  # In a proof, an imputed block with a doubt of 0.001 costs as much as two sure ones.
+RISKY_PATH = 0.5  # Above this risk another path is likely to win, so looks go where many of them pass.
 MAX_PRUNED = 32  # Each cell of a proof takes a search to prune, so longer proofs stay as they are.
 
 
@@ -48,7 +49,7 @@ class InformedPath:
 
         def rank(examined: ClaimRisk, gain: Floats) -> Floats:
             """While the path is a long shot, what many of the shortest paths cross matters whichever wins."""
-            if path is not None and examined.risk > 0.5:
+            if path is not None and examined.risk > RISKY_PATH:
                 cells, shares = traffic(weights, self._columns, found, ends.start, goal)
                 spread, stakes = entropy(clear) + entropy(1 - clear), np.zeros(len(clear))
                 stakes[cells] = shares * spread[cells]

@@ -43,7 +43,8 @@ class Grounding:
     @cached_property
     def readable(self) -> set[Fact]:
         """The facts that an action's conditions can read."""
-        conditions = (c for action in self.actions for c in (action.precondition, *(e[1] for e in action.effects)))
+        conditions = [action.precondition for action in self.actions]
+        conditions += [effect.condition for action in self.actions for effect in action.effects]
         return {fact for condition in conditions for fact in facts_in(condition)}
 
     @cached_property

@@ -152,7 +152,7 @@ class Problem:
         """The text of a problem file."""
         own = [(name, kind) for name, kind in self.objects.items() if name not in self.domain.constants]
         sections = {
-            "objects": [name if kind == "object" else f"{name} - {kind}" for name, kind in _untyped_last(own)],
+            "objects": _typed_list(own),
             "init": [*map(fact_text, sorted(self.facts)), *self.numbers],
             "goal": [formula_text(self.goal, {})],
         }
@@ -190,11 +190,11 @@ def formula_text(formula: Formula, binding: Binding) -> str:
         return text if formula.positive else f"(not {text})"
     if isinstance(formula, Junction):
         return fact_text(["and" if formula.conjunctive else "or", *(formula_text(p, binding) for p in formula.parts)])
-    variables = [name if kind == "object" else f"{name} - {kind}" for name, kind in _untyped_last(formula.parameters)]
     quantifier = "forall" if formula.universal else "exists"
-    return fact_text([quantifier, fact_text(variables), formula_text(formula.body, binding)])
+    return fact_text([quantifier, fact_text(_typed_list(formula.parameters)), formula_text(formula.body, binding)])
 
 
-def _untyped_last(names: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    """In a typed list, a name without a type would take that of the next name."""
-    return sorted(names, key=lambda pair: pair[1] == "object")
+def _typed_list(names: Iterable[tuple[str, str]]) -> list[str]:
+    """Names with their types. Those without one come last, since they would take that of the next name."""
+    ordered = sorted(names, key=lambda pair: pair[1] == "object")
+    return [name if kind == "object" else f"{name} - {kind}" for name, kind in ordered]

@@ -18,7 +18,7 @@ from pitwi.rules import Cell, Cells, Rules, State
 
 WINDOW = 5  # cells a side: about what comes into view with an unseen cell
 CURIOSITY = 1.5  # steps that are worth taking for a place where a find is e times as likely
-MAX_DISDAIN = 6.0  # steps: the most that an unpromising place counts as farther away
+MAX_PENALTY = 6.0  # steps: the most that an unpromising place counts as farther away
 
 
 class _Unseen(Exception):
@@ -77,7 +77,7 @@ class Explorer:
         self._states: list[Any] = [None]  # those that the last action may have led to
         self._plan: list[tuple[Any, Hashable]] = []  # each action, from the last one given, with the state after it
         self._target: Cell | None = None
-        self._signs: object = None
+        self._signs: object = None  # the map's size and the sought cells on it, whose change calls for a new plan
 
     def poses(self, atlas: Atlas) -> list[Pose]:
         return [self._rules.pose(state) for state in self._states]
@@ -88,9 +88,10 @@ class Explorer:
         if rules.reached(state):
             self._plan = []
             return Decision(None, "solved", "", 1.0)
-        signs = atlas.ground.shape, np.isin(atlas.ground, rules.cells.indices(rules.sought())).sum()
+        sought = rules.cells.indices(rules.sought())
+        signs = atlas.ground.shape, np.isin(atlas.ground, sought).sum()
         if outcome or signs != self._signs or not self._keep_plan(state):
-            self._search(state, _disdain(atlas, rules.cells.indices(rules.sought())))
+            self._search(state, _penalties(atlas, sought))
         self._signs = signs
         if not self._plan:
             return Decision(None, "no_plan", "all within reach has been seen, and no actions lead to a goal", 0.0)
@@ -120,7 +121,7 @@ class Explorer:
         self._plan = steps
         return holds and bool(steps)
 
-    def _search(self, start: Hashable, disdain: Floats) -> None:
+    def _search(self, start: Hashable, penalties: Floats) -> None:
         rules, ticket = self._rules, count()
         came: dict[Hashable, tuple[Hashable, Any]] = {}
         steps = {start: 0}
@@ -145,12 +146,12 @@ class Explorer:
                         heappush(queue, (1 - behind + rules.heuristic(after), behind - 1, next(ticket), after, None))
             except _Unseen as unseen:
                 if state is not start:
-                    bound += rules.neglect(state) + disdain.item(unseen.cell)
+                    bound += rules.neglect(state) + penalties.item(unseen.cell)
                     heappush(queue, (bound, behind, next(ticket), state, unseen.cell))
 
 
-def _disdain(atlas: Atlas, sought: list[int]) -> Floats:
+def _penalties(atlas: Atlas, sought: list[int]) -> Floats:
     """(side, side): the steps that each unseen cell counts as farther, since less is expected around it."""
     near = ndimage.maximum_filter(atlas.ground != UNKNOWN, WINDOW + 2)
     finds = np.maximum(ndimage.uniform_filter(atlas.expected(sought, near), WINDOW), 1e-12)
-    return np.minimum(CURIOSITY * np.log(finds.max() / finds), MAX_DISDAIN)
+    return np.minimum(CURIOSITY * np.log(finds.max() / finds), MAX_PENALTY)

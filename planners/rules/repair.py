@@ -12,7 +12,7 @@ State = Any
 """Hashable, and never changed in place."""
 Step = Any
 """Its `str` is what a model reads, and `reverse()` gives the step that takes it back."""
-MAX_STATES = 100_000
+MAX_STATES = 100_000  # that failed searches remember. A puzzle that needs more is too large for IDA*.
 
 
 class GoalRules(Rules[State]):
