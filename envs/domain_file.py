@@ -69,6 +69,10 @@ class GridFile(Versioned):
 class _Loader(yaml.BaseLoader):
     """Leaves every scalar as text, so that a label may be called `no` or `1`, and refuses a repeated key."""
 
+    def __init__(self, text: bytes) -> None:
+        super().__init__(text)
+        self.buffer = self.buffer.replace("\N{NO-BREAK SPACE}", " ")  # as in text that is copied from a web page
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping, seen = super().construct_mapping(node, deep), set()
         for key, _ in node.value:
@@ -95,11 +99,13 @@ def read_yaml(path: Path) -> Any:
         raise PitwiError(f"cannot read it: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = mark.line + 1 if (mark := error.problem_mark) else 1
-        at_tab = mark and mark.buffer and mark.buffer[mark.pointer] == "\t"
+        at_tab = mark and mark.buffer and mark.buffer.startswith("\t", mark.pointer)
         hint = " (indent with spaces, not tabs)" if at_tab else ""
         raise PitwiError(f"line {line} is not valid YAML: {error.problem}{hint}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise PitwiError(f"expected YAML in UTF-8: {' '.join(str(error).split()):.120}") from None
+    if values is None:
+        raise PitwiError("it is empty")
     if isinstance(values, dict) and str(values.get("version")).isdecimal() and int(values["version"][:9]) > VERSION:
         raise PitwiError(f"version: this pitwi reads version {VERSION}, got {values['version']}: upgrade pitwi")
     return values

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from argparse import ArgumentParser
 from contextlib import nullcontext
@@ -50,6 +51,8 @@ def main(argv: list[str]) -> int:
 
 
 def _read(name: str) -> str:
+    if name != "-" and not os.path.exists(name):  # noqa: PTH110  Path.exists raises for a text too long to be a name.
+        raise PitwiError(f"there is no file {name!r:.80}: --plan takes a file, or - to read the steps from a pipe")
     most = 4 * MAX_CHARACTERS
     with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as file:
         data = file.read(most + 1)

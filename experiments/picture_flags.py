@@ -20,7 +20,7 @@ FLAG_KEYS = {"method": "method", "batch": "batch", "seed": "seed", "model": "mod
 
 def add_picture_flags(parser: ArgumentParser) -> None:
     """Add `images` and the flags that `agent_settings`, `hints` and `worlds` read, and `--json`."""
-    parser.add_argument("images", nargs="+", metavar="IMAGE")
+    parser.add_argument("images", nargs="+", type=_image, metavar="IMAGE")
     parser.add_argument("--domain", required=True, metavar="NAME|FILE.yaml", help="a domain's name, or a domain file")
     add_grid_flag(parser)
     parser.add_argument("--start", type=_cell, metavar="R,C", help="the start's row and column, from 0")
@@ -143,6 +143,12 @@ def _by_face(images: list[str]) -> list[str]:
         if re.search(r"(^|[^a-zA-Z])[a-zA-Z]$|[A-Z]$", Path(image).stem)
     }
     return [named[face] for face in FACES] if set(named) == set(FACES) else images
+
+
+def _image(text: str) -> str:
+    if re.match(r"[a-z_.]+=", text) and not Path(text).exists():
+        raise ArgumentTypeError(f"there is no file {text}; a setting is given as --set {text}")
+    return text
 
 
 def _setting(text: str) -> tuple[str, str]:

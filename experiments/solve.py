@@ -104,6 +104,8 @@ def _drawings(flags: Namespace, pictures: int, agent: Agent) -> Sequence[Path | 
         return [None] * pictures
     from pitwi.experiments.drawings import drawing_paths
 
+    if agent.domain.legend.asks:
+        raise PitwiError(f"--draw needs a grid to draw on, and {agent.domain.name} has none")
     return drawing_paths(flags.draw, pictures, input_files(flags, agent))
 
 

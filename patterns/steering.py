@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Floats, Ints, entropy, without_repeats
+from pitwi.arrays import UNKNOWN, Ints, binary_entropy, without_repeats
 from pitwi.protocols import Claim, ClaimRisk, Predictor
 from pitwi.world import WorldModel
 
@@ -15,7 +15,7 @@ class SteeringPredictor(Predictor):
     def examine(self, world: WorldModel, claim: Claim) -> ClaimRisk:
         expected = (self.beliefs(world, claim.variables) * claim.allowed).sum(1)
         holds = np.minimum(expected, (Predictor().beliefs(world, claim.variables) * claim.allowed).sum(1))
-        gain = (1 - ROUTINE) * _binary_entropy(expected) + ROUTINE * _binary_entropy(holds)
+        gain = (1 - ROUTINE) * binary_entropy(expected) + ROUTINE * binary_entropy(holds)
         return ClaimRisk(1 - float(holds.prod()), claim.variables, gain)
 
 
@@ -23,7 +23,3 @@ def reveal_order(world: WorldModel) -> Ints:
     """The revealed variables, in the order of their first evidence. One whose label was withdrawn is left out."""
     variables = without_repeats(np.array(world.changes, int))
     return variables[world.revealed[variables] != UNKNOWN]
-
-
-def _binary_entropy(chance: Floats) -> Floats:
-    return entropy(chance) + entropy(1 - chance)

@@ -25,6 +25,11 @@ def softmax(logits: Floats) -> Floats:
     return weights / weights.sum(-1, keepdims=True)
 
 
+def binary_entropy(chances: Floats) -> Floats:
+    """The entropy in nats of each event with one of these chances."""
+    return entropy(chances) + entropy(1 - chances)
+
+
 def without_repeats(values: Ints) -> Ints:
     """Each value once, where it first stands."""
     return values[np.sort(np.unique(values, return_index=True)[1])]

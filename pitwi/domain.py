@@ -111,6 +111,8 @@ class Instance:
     record: Mapping[str, Any]
     """The true state for `episodes.jsonl`, under `truth` and any further keys."""
     judge: Judge
+    pictured: bool = True
+    """If false, the scene's picture is only a stand-in, which no real reader can read."""
 
 
 class Benchmark(Protocol):

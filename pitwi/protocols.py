@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, Pixels, entropy
+from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, Pixels, binary_entropy
 from pitwi.task import Legend, Scene, Task
 from pitwi.world import WorldModel
 
@@ -142,7 +142,7 @@ class Predictor:
     def examine(self, world: WorldModel, claim: Claim) -> ClaimRisk:
         """Judge a claim. Here variables count as independent; a predictor that knows better overrides this."""
         holds = (self.beliefs(world, claim.variables) * claim.allowed).sum(1)
-        return ClaimRisk(1 - float(holds.prod()), claim.variables, entropy(holds) + entropy(1 - holds))
+        return ClaimRisk(1 - float(holds.prod()), claim.variables, binary_entropy(holds))
 
     def likeliest(self, world: WorldModel) -> Ints:
         """(variables,): the labels of the likeliest world. Here variables count as independent."""

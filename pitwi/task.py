@@ -65,7 +65,7 @@ class Task:
     unexplained: frozenset[int] = frozenset()
     """The variables that differ from the picture as the legend's examples rebuild it. No plan is settled on one."""
     notes: tuple[str, ...] = ()
-    """What the user should know of how the picture was divided."""
+    """What the user should know of how the task was posed."""
 
     def __len__(self) -> int:
         return len(self.boxes)

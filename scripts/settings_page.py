@@ -72,7 +72,8 @@ def section(heading: str, prefix: str, name: str, *domains: str) -> str:
     own = settings.__annotations__ if "only" in heading else settings.model_fields
     lines = [f"\n## {heading}\n", "| Key | Default | Meaning |", "|---|---|---|"]
     for key in own:
-        default = shown(settings.model_fields[key].get_default(call_default_factory=True))
+        field = settings.model_fields[key]
+        default = "required" if field.is_required() else shown(field.get_default(call_default_factory=True))
         default += "".join(f"; {domain} {shown(values[key])}" for domain, values in constants.items() if key in values)
         lines.append(f"| `{prefix}{key}` | {default} | {meanings(settings)[key]} |")
     return "\n".join(lines) + "\n"

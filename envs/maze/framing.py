@@ -19,6 +19,7 @@ from pitwi.perception.straighten import straighten
 from pitwi.task import Legend, Photo, Scene, Task
 
 UPRIGHT = 0.8  # pixels by which edges may scatter about the lattice: rounding gives 0.5, and a tilt more
+STRAIGHT = (2.0, 0.03)  # The same in a straightened photo, in pixels or as a share of a corridor: 0.01 is usual.
 
 
 def frame_maze(picture: Pixels, legend: Legend, hints: Hints) -> Scene:
@@ -47,6 +48,8 @@ def _readings(picture: Pixels, grid: tuple[int, int] | None) -> Iterator[tuple[P
     for view, photo in straighten(picture):
         if not (layout := find_maze(view, grid, photographed=True)):
             continue
+        if any(axis.scatter > max(STRAIGHT[0], STRAIGHT[1] * axis.room) for axis in (layout.rows, layout.columns)):
+            continue  # Walls that stray into the corridors would pass for marks.
         if layout.is_clean:
             yield view, photo, layout
         else:

@@ -131,7 +131,7 @@ def _instance(world: "SceneWorld", folder: Path, seed: int, episode: int) -> Ins
     scene = world.pose(pictures or [stand_in], problem)
     labels = np.array([tuple(fact[1:-1].split()) in problem.facts for fact in scene.task.names], int)
     record = {"problem": name, "truth": [fact for fact, true in zip(scene.task.names, labels, strict=True) if true]}
-    return Instance(scene, labels, record, partial(_judge, world.pddl.source, problem.as_pddl()))
+    return Instance(scene, labels, record, partial(_judge, world.pddl.source, problem.as_pddl()), bool(pictures))
 
 
 def _judge(domain: str, problem: str, plan: Sequence[str], labels: Ints) -> str | None:

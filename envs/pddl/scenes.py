@@ -83,6 +83,7 @@ class SceneWorld(Domain):
             (1, len(facts)),
             names=tuple(map(fact_text, facts)),
             questions=tuple(questions),
+            notes=self._omissions(problem),
             problem=problem,
             sources={fact: Source(variable, YES) for variable, fact in enumerate(facts)},
             space=space,
@@ -111,6 +112,12 @@ class SceneWorld(Domain):
 
     def trace(self, world: WorldModel, plan: Sequence[str]) -> list[int]:
         return []
+
+    def _omissions(self, problem: Problem) -> tuple[str, ...]:
+        """A note for each predicate that the examples have, and that neither a question nor the problem decides."""
+        usual = {fact[0] for example in self._examples for fact in example.facts}
+        missing = usual.difference(self._questions, (fact[0] for fact in problem.facts))
+        return tuple(f"{name} has no question and no fact in :init, so it is false for all" for name in sorted(missing))
 
     def _check_question(self, predicate: str, question: str) -> None:
         if predicate not in self.pddl.predicates:

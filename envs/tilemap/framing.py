@@ -61,9 +61,17 @@ class _Framing:
         self._walls = np.flatnonzero([at in walls for at, label in enumerate(legend.labels) for _ in label.examples])
         self.finder = Finder(self._search, self._examples, self._walls.tolist(), len(legend))
 
+    def _find(self) -> Placement | Fit:
+        try:
+            return self.finder.find()
+        except PitwiError as error:
+            if self.finder.fits_examples:
+                raise
+            raise PitwiError(f"{error}, or --domain maze if this is a maze") from None
+
     def scene(self) -> Scene:
         search = self._search
-        found = self.finder.place(search.grid) if search.grid else self.finder.find()
+        found = self.finder.place(search.grid) if search.grid else self._find()
         placement = found.placement if isinstance(found, Fit) else found
         unexplained, walkable = np.zeros(placement.shape, bool), np.ones(placement.shape, bool)
         if self._examples:

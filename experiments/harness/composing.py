@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import yaml
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.errors import HydraException
+from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, flag_override
 from omegaconf.errors import OmegaConfBaseException
@@ -24,6 +24,7 @@ from pitwi.errors import PitwiError
 from pitwi.experiments.harness.config_files import start_hydra
 from pitwi.experiments.overrides import assign, parent
 from pitwi.settings import suggest
+from pitwi.support.extras import require_extra
 
 MAX_JOBS = 10_000
 PATHS = ("out", "library", "items")  # Their values may be file names, which Hydra's grammar would reject or retype.
@@ -94,6 +95,8 @@ def hydra_errors() -> Iterator[None]:
     try:
         yield
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, UnicodeDecodeError) as error:
+        if isinstance(error, MissingConfigException) and "submitit" in (error.missing_cfg_file or ""):
+            require_extra("slurm", "this launcher", "submitit")
         message = str(error) or str(error.__cause__)
         raise PitwiError(re.split(r"\n\s*(?:Config search path|Search path|full_key):", message)[0]) from None
 
@@ -109,7 +112,10 @@ def parse_arguments(name: str, usage: str, argv: Sequence[str], sweeps: bool = T
         "-cd", "--config-dir", "-cp", "--config-path", metavar="DIR", help="a folder of your own YAML files"
     )
     parser.add_argument("-cn", "--config-name", default=name, metavar="NAME", help="the YAML file to start from")
-    return parser.parse_intermixed_args(argv)
+    arguments, others = parser.parse_known_intermixed_args(argv)
+    if others:
+        parser.error(f"unrecognized argument {others[0]}: settings are KEY=VALUE, such as episodes=10")
+    return arguments
 
 
 class Composer:

@@ -166,6 +166,14 @@ STUDIES = {
         [scores],
         in_paper=True,
     ),
+    "reweighting": Study(
+        "What reweighting gains on Crafter, with and without proposals that favour rare labels",
+        [
+            Arm(CRAFTER, method, keys, {"Proposals": "the commonest" if keys else "balanced"}, most_runs=FEW)
+            for keys, method in product(({}, {"proposer": {"balanced": False}}), ("no_reweight", "paper"))
+        ],
+        [scores],
+    ),
     "lookalikes": Study(
         "Drawn worlds with appearance, beside the baseline that only groups look-alikes",
         [

@@ -117,6 +117,8 @@ class RunExperiment(Experiment):
         instance, domain = benchmark.instance(self._given.seed, episode), self._agent.domain
         if self._oracle:
             self._oracle.show(instance)
+        elif not instance.pictured:
+            raise PitwiError(f"episode {episode} has no picture: add its photos, or use reader=oracle or recorded")
         began = time.process_time()
         result = self._agent.solve(instance.scene)
         self._seconds += time.process_time() - began

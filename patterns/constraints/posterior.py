@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Floats, Ints, entropy
+from pitwi.arrays import UNKNOWN, Floats, Ints, binary_entropy
 from pitwi.patterns.constraints.error_rates import ErrorRates
 from pitwi.patterns.constraints.sampler import MIN_WIDTH, Particles, Sampler
 from pitwi.patterns.constraints.space import FactSpace
@@ -139,8 +139,4 @@ def _information(true: Floats, rates: Floats) -> Floats:
     """The mutual information between facts with these chances (..., facts) and answers with these rates (facts, 2)."""
     true, (affirms, denies) = true.clip(0, 1), rates.T
     yes = true * (1 - denies) + (1 - true) * affirms
-    return _binary_entropy(yes) - true * _binary_entropy(denies) - (1 - true) * _binary_entropy(affirms)
-
-
-def _binary_entropy(chances: Floats) -> Floats:
-    return entropy(chances) + entropy(1 - chances)
+    return binary_entropy(yes) - true * binary_entropy(denies) - (1 - true) * binary_entropy(affirms)

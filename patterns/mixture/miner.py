@@ -17,11 +17,14 @@ class Miner(Settings):
     """Cells that two partly read slots must share before they count as the same tile."""
     support: int = Field(3, ge=1)
     """Well-read slots that must fit a tile before it is proposed."""
+    balanced: bool = True
+    """Whether crosses are shared out among their centre labels. If not, the commonest are proposed, which are of plain
+    ground."""
 
     def propose(self, brief: Brief) -> list[Macro]:
         if isinstance(brief.shape, Tile):
             return self._tiles(brief, brief.shape)
-        return _corners(brief, brief.shape) if isinstance(brief.shape, Corner) else _crosses(brief)
+        return _corners(brief, brief.shape) if isinstance(brief.shape, Corner) else _crosses(brief, self.balanced)
 
     def _tiles(self, brief: Brief, shape: Tile) -> list[Macro]:
         parts = np.vstack([slot_labels(memory.labels, shape.period) for memory in brief.buffer])
@@ -76,17 +79,17 @@ def _corners(brief: Brief, shape: Corner) -> list[Macro]:
     return _new_by_count(np.vstack([m.labels.ravel()[shape.corners] for m in brief.buffer]), brief)[: brief.count]
 
 
-def _crosses(brief: Brief) -> list[Macro]:
-    """The commonest crosses, shared out among the centre labels: the rare ones are those worth predicting."""
+def _crosses(brief: Brief, balanced: bool) -> list[Macro]:
+    """The commonest crosses, if `balanced` shared out among the centre labels: rare ones are those worth predicting."""
     rows = []
     for memory in brief.buffer:
         grid = memory.labels
         arms = grid[:-2, 1:-1], grid[1:-1, :-2], grid[1:-1, 1:-1], grid[1:-1, 2:], grid[2:, 1:-1]
         whole = np.logical_and.reduce([arm != UNKNOWN for arm in arms])
         rows.append(np.stack([arm[whole] for arm in arms], 1))
-    turns = Counter(macro[2] for macro in brief.known)
+    turns = Counter(macro[2] for macro in brief.known if balanced)
     ranked: list[tuple[int, int, Macro]] = []
     for macro in _new_by_count(np.vstack(rows), brief):
-        turns[macro[2]] += 1
+        turns[macro[2]] += balanced
         ranked.append((turns[macro[2]], len(ranked), macro))
     return [macro for *_, macro in sorted(ranked)[: brief.count]]

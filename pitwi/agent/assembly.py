@@ -30,6 +30,8 @@ class ControllerSpec(NamedTuple):
 
 
 def make_domain(spec: plugins.Spec) -> Domain:
+    if isinstance(spec, str | os.PathLike) and Path(spec).suffix.lower() == ".pddl":
+        raise PitwiError(f"a domain in PDDL takes a YAML file with `rules: {Path(spec).name}` and labels or questions")
     if isinstance(spec, os.PathLike) or (isinstance(spec, str) and spec.lower().endswith((".yaml", ".yml"))):
         spec = {"name": "file", "path": Path(spec)}
     return plugins.build("domain", spec)

@@ -26,6 +26,8 @@ def installed(kind: str) -> dict[str, EntryPoint]:
 def find(kind: str, name: str, key: str | None = None) -> Any:
     """What the entry point `name` refers to. `key` is the setting to blame if there is none."""
     points = installed(kind)
+    if name not in points and kind == "benchmark" and name in installed("domain"):
+        raise PitwiError(f"the domain {name} has no benchmark to generate worlds: give its pictures to `pitwi solve`")
     if name not in points:
         raise PitwiError(f"unknown {key or kind} {name!r}; {suggest(str(name), list(points))}")
     return points[name].load()

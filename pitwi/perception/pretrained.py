@@ -1,5 +1,6 @@
 """Pretrained models that run in this process. They come with `pitwi[local]` and are downloaded by name."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -59,6 +60,8 @@ def _loading(name: str) -> Iterator[None]:
 
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
+    if not sys.stderr.isatty():
+        logging.disable_progress_bar()
     try:
         yield
     except (OSError, ValueError) as error:

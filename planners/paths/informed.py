@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, entropy
+from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, binary_entropy
 from pitwi.beliefs import CELLS_PER_LOOK, Beliefs
 from pitwi.planners.paths.ends import Ends, blocked_end, find_ends
 from pitwi.planners.paths.grid import NO_PATH, Terrain, actions, nearest, path_to, traffic
@@ -51,7 +51,7 @@ class InformedPath:
             """While the path is a long shot, what many of the shortest paths cross matters whichever wins."""
             if path is not None and examined.risk > RISKY_PATH:
                 cells, shares = traffic(weights, self._columns, found, ends.start, goal)
-                spread, stakes = entropy(clear) + entropy(1 - clear), np.zeros(len(clear))
+                spread, stakes = binary_entropy(clear), np.zeros(len(clear))
                 stakes[cells] = shares * spread[cells]
                 imputing = beliefs.strategy.risk
                 gain += beliefs.predictor.propagate_relevance(beliefs.world, stakes) * spread if imputing else stakes

@@ -42,7 +42,8 @@ class _Source(parsing_functions.Context):
 
     def __init__(self, text: str, name: str, numbered: bool = True) -> None:
         super().__init__()
-        self.text, self.name, self.numbered, self.line = text, name, numbered, 1
+        self.text = text.replace("\N{NO-BREAK SPACE}", " ")  # as in text that is copied from a web page
+        self.name, self.numbered, self.line = name, numbered, 1
 
     def error(self, message: str, item: Any = None, syntax: str | None = None) -> NoReturn:
         message = " ".join(message.split()).rstrip(".")

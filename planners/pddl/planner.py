@@ -31,6 +31,7 @@ class PddlPlanner:
         self._task, self._settings, self._relevant = task, settings, relevant
         self._rules = PddlRules(Cells(task))
         self._plans: dict[Changes, tuple[str, ...]] = {}
+        self._replayed: tuple[tuple[str, ...], Changes, dict[int, int]] | None = None
         self._cheapest = settings.engine == "optimal"
         self.optimal = self._cheapest and not task.problem.minimises_cost
 
@@ -83,14 +84,21 @@ class PddlPlanner:
         search = find_plan if self._cheapest else find_any_plan
         return search(problem.domain.source, problem.as_pddl(), self._settings)
 
-    def _works(self, plan: Iterable[str], state: Changes) -> bool:
+    def _works(self, plan: tuple[str, ...], state: Changes) -> bool:
         """Replay a plan, which leaves what it read in `consulted`."""
-        self._rules.consulted.clear()
+        rules, cells = self._rules, self._rules.cells
+        last = self._replayed
+        if last and last[:2] == (plan, state) and all(cells.label(at) == label for at, label in last[2].items()):
+            return True  # Most looks change nothing that the plan reads.
+        rules.consulted.clear()
+        self._replayed, cells.reads, now = None, {}, state
         for step in plan:
-            state, fault = self._rules.step(state, step)
+            now, fault = rules.step(now, step)
             if fault:
                 return False
-        return self._rules.reached(state)
+        if rules.reached(now):
+            self._replayed = plan, state, dict(cells.reads)
+        return self._replayed is not None
 
     def _claim(self, facts: Iterable[Fact], labels: Ints) -> Claim:
         """That these facts are as the labels have them."""

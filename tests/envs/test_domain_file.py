@@ -28,7 +28,7 @@ DRAWN = sprites("speckled")
         ("labels:", "label:", "did you mean labels"),
         ("labels:", "version: 2\nlabels:", "version: .*upgrade"),
         ("labels:", "period: [4]\nlabels:", "period"),
-        (DOMAIN_FILE, "", "expected keys such as labels"),
+        (DOMAIN_FILE, "", "it is empty"),
     ],
 )
 def test_a_mistake_is_named_by_its_key(tmp_path, old, new, words):

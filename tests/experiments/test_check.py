@@ -71,4 +71,4 @@ def test_mistakes_get_one_line(check):
     assert check("down\nsideways")[1].startswith("pitwi: line 2 of the plan: 'sideways' is not a step")
     assert check("d\xe9j\xe0", encoding="latin-1")[1].endswith("save it as UTF-8\n")
     status, text = check("", "--plan", "absent.txt")
-    assert (status, text) == (1, "pitwi: absent.txt: No such file or directory\n")
+    assert status == 1 and text.startswith("pitwi: there is no file 'absent.txt'")

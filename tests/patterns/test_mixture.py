@@ -10,8 +10,9 @@ from pitwi.arrays import UNKNOWN
 from pitwi.envs.frozenlake.tiles import STANDARD
 from pitwi.patterns.mixture.experts import Experts
 from pitwi.patterns.mixture.masking import mask
+from pitwi.patterns.mixture.miner import Miner
 from pitwi.patterns.mixture.reweighting import Objective, reweight
-from pitwi.patterns.shapes import Corner, Cross, Tile
+from pitwi.patterns.shapes import Brief, Corner, Cross, Memory, Tile
 from pitwi.planners.cube.geometry import CORNERS
 from pitwi.world import Reading, WorldModel
 
@@ -80,6 +81,14 @@ def test_the_miner_finds_the_tiles_and_reweighting_makes_them_count():
     assert len(mined & set(STANDARD)) >= 5
     assert mean_reveals(played["paper"]) < 0.7 * mean_reveals(played["no_reweight"])
     assert not failures(played["no_inference"])
+
+
+def test_balanced_proposals_favour_a_rare_centre():
+    labels = np.zeros((5, 12), int)
+    labels[2, [2, 6]], labels[2, 9] = 1, 2
+    brief = Brief(Cross(), None, [Memory(labels)], 1, [], 3, None, None)
+    assert sorted(cross[2] for cross in Miner().propose(brief)) == [0, 1, 2]
+    assert 2 not in [cross[2] for cross in Miner(balanced=False).propose(brief)]
 
 
 def test_three_corners_are_proposed_every_ten_cubes_and_each_spares_a_reveal():

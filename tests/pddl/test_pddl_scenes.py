@@ -149,3 +149,21 @@ def test_recorded_answers_are_replayed_and_scored(tmp_path):
     scenes = ["domain=scenes", f"domain.file={BLOCKS}", f"domain.problems={problems}", "episodes=2"]
     assert pitwi("run", *scenes, "reader=recorded", f"reader.answers={answers}", f"out={tmp_path / 'run'}") == 0
     assert load(tmp_path / "run")["planning_accuracy"] == 1
+
+
+def test_no_model_is_paid_to_look_at_a_problem_without_pictures(tmp_path, capsys):
+    (problems := tmp_path / "problems").mkdir()
+    write_problem(problems, "a b - block", "(on a b)", " ".join(stack_facts("ab")))
+    scenes = ["domain=scenes", f"domain.file={BLOCKS}", f"domain.problems={problems}", f"out={tmp_path / 'run'}"]
+    with FakeServer(lambda request: "yes") as server:
+        assert pitwi("run", *scenes, "reader=vlm", *server.overrides()) == 1
+    assert ("has no picture" in capsys.readouterr().err, server.requests) == (True, [])
+
+
+def test_a_forgotten_question_is_noted_and_no_break_spaces_are_spaces(tmp_path):
+    for file in BLOCKS.parent.iterdir():
+        lines = [line for line in file.read_text().splitlines() if "handempty:" not in line]
+        (tmp_path / file.name).write_text("\n".join(lines).replace(" ", "\N{NO-BREAK SPACE}"), encoding="utf-8")
+    agent = Agent(tmp_path / BLOCKS.name, reader=Witness(stack_facts("ab")))
+    result = agent.solve(PHOTO, problem=write_problem(tmp_path, "a b - block", "(on a b)"))
+    assert result.notes == ("handempty has no question and no fact in :init, so it is false for all",)

@@ -108,6 +108,11 @@ class Finder:
         self._fits: dict[Lattice, Fit | None] = {}
 
     @property
+    def fits_examples(self) -> bool:
+        """Whether the examples rebuild the picture on some grid."""
+        return bool(len(self._search.anchors) and self._best_fit)
+
+    @property
     def sees_grid(self) -> bool:
         """Whether the picture shows upright cells at all: ones that fit the examples, recur, or meet in seams."""
         if not len(self._search.anchors):
