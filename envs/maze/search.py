@@ -141,7 +141,9 @@ def _gives_way(outer: Layout, inner: Layout) -> bool:
         return False
     ring = outer.ring
     if _clearance(outer, inner).min() >= 0.3 and min((ring == WALL).sum(), (ring != WALL).sum()) <= MAX_GAPS:
-        as_good = inner.merit == outer.merit and inner.gaps.sum() <= 2
+        # With the colours the wrong way round, walls that reach the border look like gaps, which marks make needless.
+        needless = inner.marks.sum() == 2 and inner.reader.palette is not outer.reader.palette
+        as_good = inner.merit == outer.merit and (inner.gaps & ~inner.marks).sum() <= (0 if needless else 2)
         return bool(as_good or inner.merit > outer.merit or (inner.merit[0] and (ring == FLOOR).all()))
     if outer.bordered and outer.merit[0] and (outer.tint[outer.labels == UNKNOWN] >= TINTED).all():
         return False  # All of it is explained, and coloured marks have only cut its floor into pieces.

@@ -119,6 +119,28 @@ def test_a_solution_that_is_drawn_in_can_be_walked(agent, maze, wall, room):
     assert maze.is_solved_by(agent.solve(picture(maze, wall, room, line | {maze.start: GREEN, maze.goal: RED})).plan)
 
 
+def test_walls_that_would_make_a_maze_of_their_own_are_not_walked(agent):
+    drawing = """
+        ###############
+        #.......#.....#
+        #.###.#.#.###.#
+        #.#...#..S#...#
+        #.#.###.#####.#
+        #.#...#.....#.#
+        #.#.#######.#.#
+        #.#.#.....#.#.#
+        #.#.#.###.###.#
+        #.#.#...#...#.#
+        #.#####.#.#.#.#
+        #.#..G..#.#.#.#
+        #.#.#####.###.#
+        #.......#.....#
+        ###############
+    """
+    maze = Maze(np.array([list(row) for row in drawing.split()]) == "#", (3, 9), (11, 5), stride=1)
+    assert maze.is_solved_by(agent.solve(picture(maze, 16, 16)).plan)
+
+
 def not_mazes():
     rng = np.random.default_rng(0)
     yield np.zeros((1, 1, 3), np.uint8)
