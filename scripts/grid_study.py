@@ -1,4 +1,4 @@
-"""How often the grid and the plan of a random screenshot are right: the figures of docs/pictures.md."""
+"""How often the grid and the plan of a random screenshot are right: the figures of docs/results-pictures.md."""
 
 import sys
 import tempfile
@@ -50,7 +50,7 @@ def with_descriptions(shot: Screenshot) -> str:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=2000)
-    parser.add_argument("--first", type=int, default=100_000, help="the first seed; those below 100,000 were tuned on")
+    parser.add_argument("--first", type=int, default=200_000, help="the first seed; those below 200,000 were tuned on")
     flags = parser.parse_args()
     counts: dict[str, Counter[str]] = {"examples": Counter(), "descriptions": Counter()}
     for seed in range(flags.first, flags.first + flags.count):

@@ -66,7 +66,9 @@ def test_a_models_word_for_what_the_legend_lacks_settles_no_plan(method, tmp_pat
     assert (report.status, report.doubtful) == ("uncertain", ["the cell at row 1, column 3"])
 
 
-@pytest.mark.parametrize("seed", [30303, 30329, 30433, 30705, 30989, 31233, 31529, 31757, 31887, 32216, 33372])
+@pytest.mark.parametrize(
+    "seed", [30303, 30329, 30433, 30705, 30989, 31233, 31529, 31757, 31887, 32216, 33372, 101333, 101491]
+)
 @pytest.mark.parametrize("examples", [True, False])
 def test_parts_of_cells_do_not_pass_for_cells(seed, examples):
     shot = screenshot(seed)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pitwi.arrays import Floats, Ints, Pixels
 from pitwi.perception.grids.mosaic import Mosaic, nearest, spread
-from pitwi.perception.grids.search import Search
+from pitwi.perception.grids.search import FLUSH, Search
 
 SAME = 9.0  # grey levels between two colours that JPEG could have made of one
 FLAT = 5.0  # the most that a cell of one colour varies
@@ -128,10 +128,10 @@ class Survey:
             return Strip.MAP
         return Strip.PLAIN
 
-    def _bands(self, box: Ints) -> list[Run]:
-        """On each side, the flat strips that are no margin. A margin's colour ends off a cell border on some side."""
+    def _bands(self, box: Ints, slack: float) -> list[Run]:
+        """On each side, the flat strips that are no margin, whose colour ends `slack` pixels off a border somewhere."""
         runs = [list(self._flat_run(box, axis, end)) for axis, end in SIDES]
-        beyond = (self._beyond(box, axis, end, len(run)) for (axis, end), run in zip(SIDES, runs, strict=True))
+        beyond = (self._beyond(box, *side, len(run), slack) for side, run in zip(SIDES, runs, strict=True))
         margins = [colour for colour in beyond if colour is not None]
         for (axis, _), run in zip(SIDES, runs, strict=True):
             for at, (index, _) in enumerate(run):
@@ -142,7 +142,7 @@ class Survey:
     def _with_plain(self, box: Ints) -> Ints:
         """The box with the bands of flat sprites around it, unless those sprites have lines elsewhere."""
         wider = box.copy()
-        for (axis, end), band in zip(SIDES, self._bands(box), strict=True):
+        for (axis, end), band in zip(SIDES, self._bands(box, WHOLE), strict=True):
             for index, kind in band:
                 if kind is not Strip.PLAIN or self._ruled(box, self._sprite(box, axis, index), False) > SURELY_RULED:
                     break
@@ -150,8 +150,8 @@ class Survey:
         return wider
 
     def _with_blank(self, box: Ints) -> Ints:
-        """The box with the bands of other colours around it. A wide band all round is a margin of whole cells."""
-        wider, bands = box.copy(), self._bands(box)
+        """The box with any other bands of nearly whole cells around it. A wide band all round is a margin."""
+        wider, bands = box.copy(), self._bands(box, max(FLUSH * self._mosaic.pitch, 2 * WHOLE))
         if not all(bands) or max(map(len, bands)) == 1:
             for (axis, end), band in zip(SIDES, bands, strict=True):
                 wider[axis, end] += len(band) if end else -len(band)
@@ -222,9 +222,9 @@ class Survey:
         along = lattice[1 - axis].at(np.linspace(first, last, LINE_SAMPLES)[1:-1])
         return pixels[int(across), along.astype(int).clip(0, pixels.shape[1] - 1)] @ _YCBCR + [0, 128, 128]
 
-    def _beyond(self, box: Ints, axis: int, end: int, skipped: int) -> Floats | None:
+    def _beyond(self, box: Ints, axis: int, end: int, skipped: int, slack: float) -> Floats | None:
         """The colour just past some strips outside the box, or `None` if the picture ends exactly there."""
-        near = WHOLE / self._mosaic.lattice[axis].pitch
+        near = slack / self._mosaic.lattice[axis].pitch
         before, past = (self._line(box, axis, box[axis, end] + (2 * end - 1) * (skipped + by)) for by in (-near, near))
         if before is None and skipped:  # The picture cuts the last strip short, as it would a margin.
             return self._colour(box, axis, self._outside(box, axis, end)[skipped - 1])

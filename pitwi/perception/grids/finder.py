@@ -117,7 +117,9 @@ class Finder:
         """Whether the picture shows upright cells at all: ones that fit the examples, recur, or meet in seams."""
         if not len(self._search.anchors):
             return False
-        return bool(self._best_fit or (self._repeats and self._repeats.recurs(self._labels)) or self._seamed)
+        if (fit := self._best_fit) and (fit.has_single or fit.rebuild.unexplained.mean() <= FEW_ODD):
+            return True
+        return bool((self._repeats and self._repeats.recurs(self._labels)) or self._seamed)
 
     def find(self) -> Placement | Fit:
         """The grid, or else a `PitwiError` that asks for its size."""
@@ -231,7 +233,7 @@ class Finder:
         """The lattices that the fits so far seem to be parts of."""
         yield from (fit.merged for fit in self._explaining() if fit.merged and not fit.has_single)
 
-    def _fit(self, lattice: Lattice) -> Fit | None:
+    def _fit(self, lattice: Lattice, aligned: bool = False) -> Fit | None:
         search = self._search
         if not np.ptp(limits := search.limits(lattice), axis=1).all():
             return None
@@ -239,7 +241,10 @@ class Finder:
         extent = Survey(search, mosaic, mosaic.drawn(self._examples)).extent()
         if not extent or np.ptp(extent.likely, axis=1).prod() < 2:
             return None
-        return Fit(search, self._examples, lattice, extent)
+        fit = Fit(search, self._examples, lattice, extent)
+        if aligned or fit.placement.lattice == lattice or np.array_equal(extent.sure, extent.likely):
+            return fit
+        return self._fit(fit.placement.lattice, aligned=True)  # Whether plain bands are whole cells turns on a pixel.
 
     def _other_size(self, fit: Fit) -> str:
         """Why the cells could have another size than in a fit, if they could."""
