@@ -142,8 +142,9 @@ def _gives_way(outer: Layout, inner: Layout) -> bool:
     ring = outer.ring
     if _clearance(outer, inner).min() >= 0.3 and min((ring == WALL).sum(), (ring != WALL).sum()) <= MAX_GAPS:
         # With the colours the wrong way round, walls that reach the border look like gaps, which marks make needless.
-        needless = inner.marks.sum() == 2 and inner.reader.palette is not outer.reader.palette
-        as_good = inner.merit == outer.merit and (inner.gaps & ~inner.marks).sum() <= (0 if needless else 2)
+        swapped = inner.reader.palette is not outer.reader.palette
+        needless = swapped and inner.marks.sum() == 2 and (inner.gaps & ~inner.marks).any()
+        as_good = inner.merit == outer.merit and inner.gaps.sum() <= 2 and not needless
         return bool(as_good or inner.merit > outer.merit or (inner.merit[0] and (ring == FLOOR).all()))
     if outer.bordered and outer.merit[0] and (outer.tint[outer.labels == UNKNOWN] >= TINTED).all():
         return False  # All of it is explained, and coloured marks have only cut its floor into pieces.
@@ -171,7 +172,7 @@ def _surrounds(outer: Layout, inner: Layout) -> bool:
 def _boxes(walls: Bools, pieces: Ints, floors: Ints) -> Iterator[Box]:
     """Yield the places where a maze may be, with its border."""
     height, width = walls.shape
-    boxes = [box for box in _unions(pieces) if _crossings(walls, box) <= MAX_CROSSINGS]
+    boxes = [box for box in _unions(pieces) if _crossings(walls, box) <= MAX_CROSSINGS and not _cuts(box, pieces)]
     # Where the margin has the walls' colour, only the corridors show the maze's place.
     boxes += [_with_border(walls, box) for box in _unions(floors)]
     for box in dict.fromkeys(boxes):
@@ -212,6 +213,14 @@ def _with_border(walls: Bools, box: Box) -> Box:
     outwards = (columns[:left][::-1], rows[:top][::-1], columns[right:], rows[bottom:])
     west, north, east, south = (int(np.append(side.all(1), False).argmin()) for side in outwards)
     return left - west, top - north, right + east, bottom + south
+
+
+def _cuts(box: Box, pieces: Ints) -> bool:
+    """Whether a piece of wall spans much of a box and runs on far beyond it, without framing it."""
+    low, high = np.array(box[:2]), np.array(box[2:])
+    shared = (np.minimum(pieces[:, 2:], high) - np.maximum(pieces[:, :2], low)).clip(0) / (high - low)
+    beyond = np.maximum(low - pieces[:, :2], pieces[:, 2:] - high) / (high - low)
+    return bool(((shared.prod(1) > MARK_SIZE) & (shared.prod(1) < 1) & (beyond.max(1) > MARK_SIZE)).any())
 
 
 def _crossings(walls: Bools, box: Box) -> int:
