@@ -1,4 +1,4 @@
-"""The figures of docs/appearance.md.
+"""The figures of docs/results-pictures.md and docs/results-models.md.
 
 Usage: python scripts/appearance_study.py reveals | marks | time | siglip FOLDER
 """

@@ -1,4 +1,4 @@
-"""What a real model does. Each test prints the outcome that docs/models.md gives."""
+"""What a real model does. Each test prints the outcome that docs/results-models.md gives."""
 
 import numpy as np
 import pytest
