@@ -13,7 +13,7 @@ from pitwi.experiments.reproduce.columns import scores
 from pitwi.experiments.reproduce.study import Arm, Outcome, Study
 
 LAKE = "frozenlake"
-RUNS, FEW = 10, 2  # of a row, and of a costly row whose outcome is not close
+HEADLINE, RUNS, FEW = 20, 10, 2  # runs of a row in the README, of another, and of one whose outcome is not close
 SETTLED = ("solved", "no_plan")
 SWAPS = {"misread": 0.1, "among": ["ice", "hole"]}
 BINS = np.array([0, 0.001, 0.005, 0.02, 0.1, 0.3, 0.6, 1])  # of the stated risk, in the plot
@@ -34,7 +34,8 @@ def _ablated(right: bool, patterns: bool, appearance: bool) -> Arm:
     arm = _photos("frugal", right)
     keys = {**arm.keys, "appearance": appearance} | ({} if patterns else {"predictor": "none"})
     labels = {"Reader": arm.labels["Reader"], "Patterns": "on" if patterns else "off"}
-    return replace(arm, keys=keys, labels=labels, sets=RUNS if patterns and appearance else FEW)
+    runs = HEADLINE if not right and patterns == appearance else RUNS if patterns and appearance else FEW
+    return replace(arm, keys=keys, labels=labels, sets=runs)
 
 
 def _plans(runs: Sequence[Run]) -> Floats:
@@ -97,7 +98,7 @@ RISK_STUDIES = {
         "Wrong plans against stated risks",
         [
             _photos("frugal", right=True),
-            _photos("frugal", right=False),
+            replace(_photos("frugal", right=False), sets=HEADLINE),
             _photos("verified", right=False),
             _photos("frugal", right=False, tiles=False),
             replace(_photos("verified", right=False, tiles=False), sets=FEW),
