@@ -145,7 +145,12 @@ def make_reveal_operator(model, batch=1, reader=None, seed=0, **misreads):
 def read_colours(model):
     """Work for another process, which can import this module but not a test's."""
     legend = colour_legend()
-    return make_reveal_operator(model).read([Crop(label.examples[0]) for label in legend.labels] * 5, legend, None)
+    return read_crops(make_reveal_operator(model), [Crop(label.examples[0]) for label in legend.labels] * 5, legend)
+
+
+def read_crops(operator, crops, legend, rng=None):
+    """Each crop counts as the look at a cell to which its view belongs."""
+    return operator.read(crops, [operator.views.index(crop.view) for crop in crops], legend, rng)[0]
 
 
 class FakeServer:

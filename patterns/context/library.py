@@ -20,6 +20,7 @@ from pitwi.world import WorldModel
 MAX_LESSON = 2000  # reveals kept of one episode, so that a long one does not crowd out the rest
 TRACE = 1e-9  # No label is impossible.
 EAGER = 10  # episodes after each of which the network is fitted
+MAX_OVERLAP = 4  # times that changes may cover the map, as a reading of many look-alikes does, before all is recomputed
 MIN_SHOWN = 0.002  # A label that is less likely than this makes no pattern for people to read.
 
 
@@ -210,6 +211,8 @@ class ContextPredictor(SteeringPredictor):
                 parts.append(part)
                 self._counted[variable] = now
         self._changes = len(world.changes)
+        if len(parts) * (2 * RADIUS + 1) ** 2 > MAX_OVERLAP * len(self._counted):
+            parts = [np.s_[row : row + 1, :] for row in range(len(self._table))]
         for part in parts:
             features = self._surroundings.features(part)
             chances = self._library.probabilities(features.reshape(-1, features.shape[-1]))

@@ -80,12 +80,8 @@ class RevealOperator:
                 for at, crop in zip(chosen, crops, strict=True)
             ]
         self._pictures += not world.readings
-        answers, reused = self._read(crops, looks, scene.task.legend, rng)
+        answers, reused = self.read(crops, looks, scene.task.legend, rng)
         return list(map(reading_of, chosen, answers, reused))
-
-    def read(self, crops: Sequence[Crop], legend: Legend, rng: np.random.Generator) -> list[Answer]:
-        """Name crops, `batch` to a call. Each counts as the look at a cell to which its view belongs."""
-        return self._read(crops, [self.views.index(crop.view) for crop in crops], legend, rng)[0]
 
     def trial_log(self, crops: Sequence[tuple[int, Crop]], legend: Legend) -> TrialLog:
         """The calls of a legend test on these labelled crops. They are never confirmed, which would hide errors."""
@@ -127,10 +123,10 @@ class RevealOperator:
             spoiled.append(None if label == UNKNOWN else label)
         return spoiled
 
-    def _read(
+    def read(
         self, crops: Sequence[Crop], looks: Sequence[int], legend: Legend, rng: np.random.Generator
     ) -> tuple[list[Answer], list[bool]]:
-        """Each crop's answer, and whether the cache reused it."""
+        """Name crops, `batch` to a call. Returns each answer, and whether the cache reused it."""
         self.book(len(crops), legend, self.batch)
         if self._store:
             setting = self._setting(legend, self.batch)

@@ -57,6 +57,15 @@ def test_updates_equal_a_fresh_computation_even_when_a_label_changes(library):
         assert chances[cell] == pytest.approx(library.probabilities(features[-1:])[0], abs=1e-5)
 
 
+def test_many_changes_at_once_give_what_they_give_one_by_one(library):
+    rng, cells = np.random.default_rng(0), np.arange(600)
+    world, stepwise = WorldModel(TASK), library.predictor(TASK)
+    for variable in rng.permutation(600)[:60].tolist():
+        world.add_readings([Reading(variable, int(rng.choice([WATER, SAND])))])
+        chances = stepwise.probabilities(world, cells)
+    assert library.predictor(TASK).probabilities(world, cells) == pytest.approx(chances, abs=1e-5)
+
+
 def test_it_learns_its_world_and_shows_what_it_learned(library):
     shown = library.dump()
     assert 0.03 > shown["hosts"]["coal"]["water"] > 10 * shown["hosts"]["coal"]["sand"]

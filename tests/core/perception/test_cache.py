@@ -10,7 +10,7 @@ from multiprocessing import get_context
 
 import numpy as np
 import pytest
-from fakes import FakeServer, Looker, colour_legend, make_reveal_operator, read_colours, reply, script
+from fakes import FakeServer, Looker, colour_legend, make_reveal_operator, read_colours, read_crops, reply, script
 
 from pitwi import Agent, Hints, load_picture
 from pitwi.agent import plugins
@@ -30,7 +30,7 @@ WAY = ["right", "right", "down", "down", "left", "left"]
 
 
 def read(operator, *pixels, view=0, legend=LEGEND):
-    return operator.read([Crop(crop, view) for crop in pixels], legend, RNG)
+    return read_crops(operator, [Crop(crop, view) for crop in pixels], legend, RNG)
 
 
 def agent(server, cache, model=(), **settings):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from fakes import FakeServer, Looker, colour_legend, make_reveal_operator
+from fakes import FakeServer, Looker, colour_legend, make_reveal_operator, read_crops
 
 from pitwi import Agent
 from pitwi.agent import plugins
@@ -20,7 +20,7 @@ RNG = np.random.default_rng(0)
 
 
 def read(operator, *pixels, view=0, legend=LEGEND):
-    return operator.read([Crop(crop, view) for crop in pixels], legend, RNG)
+    return read_crops(operator, [Crop(crop, view) for crop in pixels], legend, RNG)
 
 
 @pytest.mark.parametrize("batch", [1, 5, 16, 64])
@@ -29,7 +29,7 @@ def test_crops_and_sheets_are_read_from_their_pixels_in_every_view(batch):
     crops = [Crop(LEGEND.labels[label].examples[0], at % 6) for at, label in enumerate(truth)]
     with FakeServer(Looker(LEGEND)) as server:
         operator = make_reveal_operator(server.settings(), batch)
-        assert operator.read(crops, LEGEND, RNG) == truth
+        assert read_crops(operator, crops, LEGEND, RNG) == truth
     spent = operator.model.meter.total
     assert (spent.reveals, spent.calls, spent.paid_calls) == (len(truth), -(-len(truth) // batch), len(server.requests))
 

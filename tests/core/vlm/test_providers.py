@@ -7,7 +7,7 @@ import time
 from email.utils import formatdate
 
 import pytest
-from fakes import FakeServer, Response, colour_legend, failure, make_reveal_operator, reply, script
+from fakes import FakeServer, Response, colour_legend, failure, make_reveal_operator, read_crops, reply, script
 from omegaconf import OmegaConf
 
 from pitwi.errors import CapReached, ModelError
@@ -38,7 +38,7 @@ def ask(client):
 
 def read(server, count=1, **model):
     operator = make_reveal_operator(server.settings(**model), count)
-    return operator, lambda: operator.read([Crop(LEGEND.labels[0].examples[0])] * count, LEGEND, None)
+    return operator, lambda: read_crops(operator, [Crop(LEGEND.labels[0].examples[0])] * count, LEGEND, None)
 
 
 def gemini(status, *details):
