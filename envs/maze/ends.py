@@ -1,13 +1,13 @@
 """Find where a maze starts and ends."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from pitwi.arrays import Bools, Floats, Ints, Pixels
+from pitwi.arrays import Bools, Ints, Pixels
 from pitwi.envs.maze.layout import MAX_MARKS, Layout, count_links
+from pitwi.envs.maze.palette import hues
 from pitwi.envs.maze.reading import TINTED
 from pitwi.errors import PitwiError
 
@@ -16,9 +16,6 @@ Place = tuple[int, int]
 
 GREEN, PLAIN, RED = range(3)  # in the order in which ends are taken
 HUES = {GREEN: (70, 170), RED: (-25, 20)}  # degrees
-SAME_HUE = 35  # degrees
-DOOR_TINT, DOOR_INK = 1.5 * TINTED, 80  # levels in an opening, above what JPEG spreads there from a mark beside it
-RIM_INK = 40  # levels by which JPEG's ringing may make a mark's rim darker than the mark
 NEAR_GAP = 1.6  # cells from a gap within which an arrow or a dot belongs to it
 
 
@@ -52,43 +49,6 @@ def trail(layout: Layout, start: Place, goal: Place) -> Bools:
     links = count_links(line)
     # A cell or two between the ends is no line: it may be an obstacle.
     return line & bool(line[goal] and links == line.sum() - 1 and links > 3)
-
-
-def doors(picture: Pixels, layout: Layout) -> Iterator[Place]:
-    """Yield the openings beside a mark that show something of their own, and not the mark that reaches into them."""
-    tinted = layout.beside_marks & layout.floor & (layout.tint >= TINTED)
-    for row, column in np.argwhere(tinted)[: 4 * MAX_MARKS].tolist():
-        top, left = max(row - 1, 0), max(column - 1, 0)
-        marks = np.argwhere(layout.marks[top : row + 2, left : column + 2]) + np.array([top, left])
-        if not any(_explains(picture, layout, mark, (row, column)) for mark in marks.tolist()):
-            yield row, column
-
-
-def _explains(picture: Pixels, layout: Layout, mark: Place, opening: Place) -> bool:
-    """Whether an opening is plain, or else is of one piece with a mark and could be its rim."""
-    boxes = np.array([layout.box(mark), layout.box(opening)])
-    for axis, at, sides in ((layout.rows, opening[0], [1, 3]), (layout.columns, opening[1], [0, 2])):
-        if (
-            layout.stride == 2 and at % 2 == 0
-        ):  # The box of a thin wall reaches into the rooms, and its middle does not.
-            boxes[1, sides] = np.clip(int(axis.centres[at]), boxes[1, sides[0]], boxes[1, sides[1]] - 1) + np.arange(2)
-    (left, top), (right, bottom) = boxes[:, :2].min(0), boxes[:, 2:].max(0)
-    both = picture[top:bottom, left:right]
-    ink, tint = layout.reader.palette.measure(both)
-    room, gap = (np.s_[y - top : y_end - top, x - left : x_end - left] for x, y, x_end, y_end in boxes)
-    own_ink, own_tint = np.median(ink[gap]), np.median(tint[gap])
-    if own_tint < DOOR_TINT and own_ink < 255 * layout.reader.line_inks[0] + DOOR_INK:
-        return True
-    colours = np.array([both[room].reshape(-1, 3)[tint[room].argmax()], np.median(both[gap], (0, 1))], np.uint8)
-    if abs((np.ptp(_hues(colours)) + 180) % 360 - 180) > SAME_HUE or own_ink > int(ink[room].max()) + RIM_INK:
-        return False
-    pieces = cv2.connectedComponents((tint >= min(own_tint, tint[room].max()) / 2).view(np.uint8))[1]
-    return bool(np.intersect1d(pieces[room], pieces[gap]).any())
-
-
-def _hues(pixels: Pixels) -> Floats:
-    """(pixels,): degrees from -90 to 270, so that red is in one piece."""
-    return (cv2.cvtColor(pixels[None], cv2.COLOR_RGB2HSV)[0, :, 0] * 2.0 + 90) % 360 - 90
 
 
 def _candidates(picture: Pixels, layout: Layout) -> tuple[list[End], str]:
@@ -137,5 +97,5 @@ def _colour(picture: Pixels, layout: Layout, place: list[int], reach: float) -> 
 
 def _colours(pixels: Pixels) -> Ints:
     """(pixels,): `GREEN`, `RED` or `PLAIN`."""
-    hue, vivid = _hues(pixels), np.ptp(pixels, axis=1) >= TINTED
+    hue, vivid = hues(pixels), np.ptp(pixels, axis=1) >= TINTED
     return np.select([vivid & (low <= hue) & (hue <= high) for low, high in HUES.values()], list(HUES), PLAIN)

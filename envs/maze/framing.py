@@ -9,10 +9,11 @@ import numpy as np
 
 from pitwi.arrays import UNKNOWN, Ints, Pixels
 from pitwi.domain import Hints
-from pitwi.envs.maze.ends import Place, doors, find_ends, trail
+from pitwi.envs.maze.ends import Place, find_ends, trail
 from pitwi.envs.maze.lattice import MAX_VARIABLES
 from pitwi.envs.maze.layout import Layout
 from pitwi.envs.maze.reading import FLOOR, WALL
+from pitwi.envs.maze.rims import doubtful_rims
 from pitwi.envs.maze.search import find_maze
 from pitwi.errors import PitwiError
 from pitwi.perception.straighten import straighten
@@ -68,14 +69,16 @@ def _scene(picture: Pixels, photo: Photo | None, layout: Layout, legend: Legend,
     first, last = start, goal
     with suppress(PitwiError):  # The picture's own ends can be walked on, even where the user has named others.
         first, last = find_ends(picture, layout, None, None) if any(told) else (start, goal)
-    for door in doors(picture, layout):
-        given[door] = UNKNOWN
+    doubtful = doubtful_rims(picture, layout)
+    for place in doubtful:
+        given[place] = UNKNOWN
     given[trail(layout, first, last)] = given[first] = given[last] = given[start] = given[goal] = FLOOR
     task = replace(
         task,
         start=start[0] * columns + start[1],
         goal=goal[0] * columns + goal[1],
         given=_Given(given.ravel()),
+        unexplained=frozenset(row * columns + column for row, column in doubtful if given[row, column] == UNKNOWN),
     )
     return Scene(picture, task, photo, layout.lookalikes(given))
 

@@ -16,6 +16,7 @@ HALO = 0.6  # JPEG spreads a mark's colour: a neighbour with under this share of
 MAX_GAPS = 6  # openings in the border, beyond which it is no border
 MIN_CONNECTED = 0.6  # share of the floor in its two largest parts; an unsolvable maze has two
 MAX_ODD = (4, 0.02)  # A lattice may leave this many variables unexplained, and this share of all besides.
+MIN_FLOOR = 3  # variables of plain floor. With fewer, the marks alone have been taken for the corridors.
 MAX_MARKS = 64  # marks that are looked at one by one
 MAX_FILLED = 0.1  # share of the rooms between thin walls that may be solid; with more, the walls are blocks
 MAX_STRAY = 0.04  # share of the picture's edges that may be missing from the rebuilt one
@@ -126,6 +127,8 @@ class Layout:
         if self.odd > allowed or self.gaps.sum() > MAX_GAPS or self.parts[:2].sum() < MIN_CONNECTED:
             return False
         if not (self.labels[self.inside] == WALL)[~self._posts[self.inside]].any():
+            return False
+        if (self.labels == FLOOR).sum() < MIN_FLOOR:
             return False
         if self.stride == 2 and (self.labels[self.rooms] == WALL).mean() > MAX_FILLED:
             return False

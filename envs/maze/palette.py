@@ -6,11 +6,12 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from pitwi.arrays import Floats, Pixels
+from pitwi.arrays import Floats, Ints, Pixels
 
 TO_YCC = np.array([[0.299, 0.587, 0.114], [-0.169, -0.331, 0.5], [0.5, -0.419, -0.081]])
 WEIGHTS = np.array([1, 0.1, 0.1])  # JPEG blurs the hue of thin lines, so brightness counts most.
 MIN_CONTRAST = 24  # grey levels: smaller swings are noise or faint rulings
+APART = 60  # levels, in some channel, by which a third colour differs from one of the maze's
 SCAN_LINES = 150  # rows, and columns, in which the colours are looked for
 TINT_COST = 1.8  # Ink is discounted by this much for each level of tint, which takes a red or blue mark to about 0.
 
@@ -47,6 +48,11 @@ def wall_ink(ink: Pixels, tint: Pixels) -> Pixels:
     return np.asarray(cv2.addWeighted(ink, 1, tint, -TINT_COST, 0))
 
 
+def hues(pixels: Pixels) -> Floats:
+    """(pixels,): degrees from -90 to 270, so that red is in one piece."""
+    return (cv2.cvtColor(pixels[None], cv2.COLOR_RGB2HSV)[0, :, 0] * 2.0 + 90) % 360 - 90
+
+
 def colour_pairs(picture: Pixels) -> Iterator[tuple[Floats, Floats]]:
     """Yield a darker and a lighter colour that may be a maze's: those of the middle, away from any frame, first."""
     height, width = picture.shape[:2]
@@ -76,8 +82,17 @@ def _two_colours(picture: Pixels) -> tuple[Floats, Floats] | None:
     rising, sizes = swings[strong] > 0, np.abs(swings[strong])
     typical = np.quantile(sizes, 0.6, weights=sizes, method="inverted_cdf")
     usual = np.abs(sizes - typical) <= 0.2 * typical
-    levels = [np.median(grey[turns[strong + end][usual]]) for end in (~rising, rising)]
-    # The hue is truer away from the edges, so all pixels of each brightness count.
-    offsets = [np.abs(grey - level) for level in levels]
-    dark, light = (np.median(scan[offset <= offset.min() + 0.08 * typical], axis=0) for offset in offsets)
+    dark, light = (_true_colour(scan, grey, turns[strong + end][usual], typical) for end in (~rising, rising))
     return (dark, light) if np.abs(dark - light).max() >= MIN_CONTRAST else None
+
+
+def _true_colour(scan: Pixels, grey: Floats, turns: Ints, swing: float) -> Floats:
+    """The colour that most swings end in.
+
+    The hue is truer away from the edges, so all pixels of that brightness count, but for those of quite another
+    hue: a filled cell can have more of them than all thin walls together.
+    """
+    offset = np.abs(grey - np.median(grey[turns]))
+    level = scan[offset <= offset.min() + 0.08 * swing]
+    away = np.abs(level - np.median(scan[turns], axis=0)).max(1)
+    return np.asarray(np.median(level[away <= away.min() + APART], axis=0))

@@ -7,10 +7,12 @@ import cv2
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, Pixels
+from pitwi.envs.maze.fills import find_fills
 from pitwi.envs.maze.lattice import FINENESS, Axis, lattices
 from pitwi.envs.maze.layout import MAX_GAPS, Layout, lay
 from pitwi.envs.maze.palette import Palette, colour_pairs, wall_ink
 from pitwi.envs.maze.reading import FLOOR, TINTED, WALL
+from pitwi.envs.maze.rims import open_rims
 from pitwi.errors import PitwiError
 
 THRESHOLDS = (0.42, 0.7)  # ink of a wall: under a half for lines between two pixels, then more for dark rulings
@@ -24,6 +26,7 @@ MAX_OBLONG = 2.6  # Cells drawn with text characters are about twice as high as 
 MARK_SIZE = 0.3  # share of the side: the largest mark in a maze of three cells
 MAX_SCRAPS = 300  # small pieces that may be marks, or what JPEG leaves of their rims
 MAX_LATTICES = 8  # that are laid over one box
+FILL_TINT = 150  # levels that a fill counts as, whatever its hue: enough to leave it no ink
 TRIES = 3  # lattices that explain a box, among which the best is taken
 
 Box = tuple[int, int, int, int]
@@ -39,20 +42,21 @@ def find_maze(picture: Pixels, grid: tuple[int, int] | None, photographed: bool)
     best = None
     for dark, light in colour_pairs(picture):
         darkness, tint = Palette(light, dark).measure(picture)
+        tint[find_fills(picture, dark, light)] = FILL_TINT
         inks = {Palette(light, dark): wall_ink(darkness, tint), Palette(dark, light): wall_ink(~darkness, tint)}
         del darkness
         for threshold in THRESHOLDS:
             pieces = [_pieces(ink > 255 * threshold) for ink in inks.values()]
             found = [
-                layout
+                open_rims(picture, layout)
                 for (palette, ink), own, other in zip(inks.items(), pieces, pieces[::-1], strict=True)
                 for layout in _layouts(ink, tint, palette, threshold, own, other, grid)
             ]
             # Without a border, an open ring may be a margin, or a border whose colours are taken the wrong way round.
             if found := [one for one in found if one.bordered or not (photographed or (one.ring == FLOOR).all())]:
                 layout = _choose(found)
-                best = best if best and best.merit >= layout.merit else layout
-                if layout.is_clean:
+                best = max(best or layout, layout, key=lambda one: (one.merit, one.marks.sum() != 1))
+                if layout.is_clean and layout.marks.sum() != 1:  # A lone mark's partner may have passed for a wall.
                     return best
     return best
 
@@ -139,15 +143,17 @@ def _gives_way(outer: Layout, inner: Layout) -> bool:
     """Whether a layout is only the frame or the border of one within it."""
     if not _surrounds(outer, inner) or (outer.bordered and not inner.bordered):
         return False
-    ring = outer.ring
+    ring, swapped = outer.ring, inner.reader.palette is not outer.reader.palette
     if _clearance(outer, inner).min() >= 0.3 and min((ring == WALL).sum(), (ring != WALL).sum()) <= MAX_GAPS:
         # With the colours the wrong way round, walls that reach the border look like gaps, which marks make needless.
-        swapped = inner.reader.palette is not outer.reader.palette
         needless = swapped and inner.marks.sum() == 2 and (inner.gaps & ~inner.marks).any()
         as_good = inner.merit == outer.merit and inner.gaps.sum() <= 2 and not needless
-        return bool(as_good or inner.merit > outer.merit or (inner.merit[0] and (ring == FLOOR).all()))
-    if outer.bordered and outer.merit[0] and (outer.tint[outer.labels == UNKNOWN] >= TINTED).all():
-        return False  # All of it is explained, and coloured marks have only cut its floor into pieces.
+        # An unsolvable maze does not hang together, though its walls do, so its two ends must speak for it.
+        by_ends = inner.merit[1] and (not outer.merit[1] or (swapped and (ring != WALL).all()))
+        return bool(as_good or by_ends or inner.merit > outer.merit or (inner.merit[0] and (ring == FLOOR).all()))
+    sound = outer.merit[0] or (outer.merit[1] and not swapped)
+    if outer.bordered and sound and (outer.tint[outer.labels == UNKNOWN] >= TINTED).all():
+        return False  # All of it is explained, and coloured marks or closed walls have only cut its floor into pieces.
     return inner.merit > outer.merit and inner.merit[1] and _area(inner) > _area(outer) / 4
 
 

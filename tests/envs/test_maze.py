@@ -112,6 +112,48 @@ def test_a_coloured_wall_beside_a_mark_is_named(agent, maze, fills, colour):
     assert f"edge of the cell at row {edge[0] // 2}, column {edge[1] // 2}" in result.reason
 
 
+def with_filled_ends(maze, floor, walls, ends, width, pitch=30):
+    """As programs draw it that fill whole cells and then stroke the walls: an end reaches into its openings."""
+    image = Image.new("RGB", [side // 2 * pitch + 40 for side in maze.walls.shape[::-1]], floor)
+    pen = ImageDraw.Draw(image)
+
+    def box(row, column, reach, grow):
+        x, y = 20 + column * pitch / 2, 20 + row * pitch / 2
+        across, down = (reach * (at % 2) + grow for at in (column, row))
+        return x - across, y - down, x + across - 1, y + down - 1
+
+    for place, colour in zip((maze.start, maze.goal), ends, strict=True):
+        pen.rectangle(box(*place, pitch / 2, 0), colour)
+    for place in np.argwhere(maze.walls).tolist():
+        pen.rectangle(box(*place, pitch / 2, width / 2), walls)
+    return image
+
+
+@pytest.mark.parametrize("quality", [None, 70])
+@pytest.mark.parametrize("width", [2, 8])
+@pytest.mark.parametrize(
+    ("floor", "walls", "ends"),
+    [
+        ("white", "black", ("green", "darkred")),
+        ("white", "black", ("darkgrey", "purple")),
+        ("white", "grey", (GREEN, RED)),
+        ("black", "blue", ("lightgreen", "salmon")),
+    ],
+)
+def test_the_edge_of_a_filled_end_is_no_wall(agent, maze, floor, walls, ends, width, quality):
+    image = with_filled_ends(maze, floor, walls, ends, width)
+    assert maze.is_solved_by(agent.solve(jpeg(image, quality) if quality else image).plan)
+
+
+@pytest.mark.parametrize("width", [2, 8])
+def test_a_wall_beside_a_filled_end_stands(agent, maze, width):
+    path = walk(maze, agent.solve(picture(maze)).plan)
+    for place in (path[1], path[len(path) // 4 * 2 + 1]):
+        maze.walls[place] = True
+        assert agent.solve(with_filled_ends(maze, "white", "grey", (GREEN, RED), width)).status == "no_plan"
+        maze.walls[place] = False
+
+
 @pytest.mark.parametrize(("wall", "room"), [(1, 1), (8, 8), (2, 22)])
 def test_a_solution_that_is_drawn_in_can_be_walked(agent, maze, wall, room):
     line = dict.fromkeys(walk(maze, agent.solve(picture(maze)).plan), BLUE)
