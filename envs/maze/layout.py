@@ -132,6 +132,8 @@ class Layout:
             return False
         if self.stride == 2 and (self.labels[self.rooms] == WALL).mean() > MAX_FILLED:
             return False
+        if _border_runs_on(walls, self.rows, self.columns) or _border_runs_on(walls.T, self.columns, self.rows):
+            return False
         down = _stray_edges(walls.T, self.labels.T, self.columns, self.rows)
         stray, edges = down + _stray_edges(walls, self.labels, self.rows, self.columns)
         if stray > MAX_STRAY * edges:
@@ -213,6 +215,18 @@ def lay(ink: Pixels, tint: Pixels, palette: Palette, rows: Axis, columns: Axis, 
 def count_links(places: Bools) -> int:
     """The pairs of places that lie side by side."""
     return int((places[1:] & places[:-1]).sum() + (places[:, 1:] & places[:, :-1]).sum())
+
+
+def _border_runs_on(walls: Bools, rows: Axis, columns: Axis) -> bool:
+    """Whether the top and the bottom of a thin border both go on for a cell to one side, so that the maze does."""
+    top, bottom = rows.centres[[0, -1]].astype(int).clip(1, len(walls) - 2)
+    outside = [at for at in (top - int(rows.pitch / 2), bottom + int(rows.pitch / 2)) if 0 <= at < len(walls)]
+    for left in (int(columns.centres[0] - columns.room), int(columns.centres[-1])) if rows.wall else ():
+        beside = walls[:, max(left, 0) : left + int(columns.room)]
+        lines = all(beside[at - 1 : at + 2].any(0).all() for at in (top, bottom))
+        if beside.shape[1] == int(columns.room) and lines and not (beside[outside].any() or beside[top:bottom].all()):
+            return True
+    return False
 
 
 def _stray_edges(walls: Bools, labels: Ints, rows: Axis, columns: Axis) -> Ints:

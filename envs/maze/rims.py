@@ -19,6 +19,7 @@ RIM_INK = 40  # levels by which JPEG's ringing may make a mark's rim darker than
 REACH = (1.5, 4)  # pixels beyond a wall's faces in which its blur, and JPEG's, has died down
 PALE = 0.65  # A mark with up to this share of the walls' contrast lets a wall stand out by its brightness alone.
 DISTINCT = 25  # levels between the walls' colour and any blend of the two rooms', from which it can be unmixed
+SPILL = 0.35  # pixels of a mark's colour that JPEG can make look like a wall's
 WALL_SHARES = (0.33, 0.45)  # Openings measure up to the first, and a wall that a mark half covers about 0.5.
 
 
@@ -62,7 +63,7 @@ def _judge(picture: Pixels, layout: Layout, place: Place) -> int | None:
         return None
     ink = colours[:, 0] / wall[0] if abs(wall[0]) >= DISTINCT else np.ones(len(colours))
     if (rooms := max(ink[0], ink[-1], opening)) <= min(PALE, PALE * line):
-        share = (ink.max() - rooms) / (line - rooms)
+        share, noise = (ink.max() - rooms) / (line - rooms), 0.0
     else:
         # Blur moves colour along the section and keeps its sum, in which only a wall leaves the rooms' blend.
         blend, beyond = colours[0] - colours[-1], wall - colours[-1]
@@ -71,10 +72,11 @@ def _judge(picture: Pixels, layout: Layout, place: Place) -> int | None:
             solid = max(drawn.cumprod().sum(), drawn[::-1].cumprod().sum()) >= (len(drawn) - width) / 2
             return UNKNOWN if solid and not layout.floor[place] else None
         share = (colours - colours[-1]).sum(0) @ beyond / (beyond @ beyond) / (width * line)
+        noise = SPILL * float(np.linalg.norm(blend) / np.linalg.norm(beyond)) / (width * line)
     if share < WALL_SHARES[0]:
         return FLOOR
     # Where the layout saw no wall, this one has a third colour, or is a strip of floor between two marks.
-    return WALL if share > WALL_SHARES[1] and not layout.floor[place] else UNKNOWN
+    return WALL if share > max(WALL_SHARES[1], noise) and not layout.floor[place] else UNKNOWN
 
 
 def _section(picture: Pixels, layout: Layout, place: Place) -> tuple[Floats, float]:

@@ -154,6 +154,14 @@ def test_a_wall_beside_a_filled_end_stands(agent, maze, width):
         maze.walls[place] = False
 
 
+def test_an_end_in_the_colour_of_the_walls_drops_no_column(agent):
+    walls = np.ones((5, 15), bool)
+    walls[1::2, 1:-1] = walls[2, [7, 11, 13]] = False
+    image = with_filled_ends(Maze(walls, (3, 1), (3, 5), 2), "white", "grey", ("grey", "purple"), 2, pitch=14)
+    with pytest.raises(PitwiError):
+        agent.solve(image)
+
+
 @pytest.mark.parametrize(("wall", "room"), [(1, 1), (8, 8), (2, 22)])
 def test_a_solution_that_is_drawn_in_can_be_walked(agent, maze, wall, room):
     line = dict.fromkeys(walk(maze, agent.solve(picture(maze)).plan), BLUE)
