@@ -53,7 +53,7 @@ def _readings(picture: Pixels, grid: tuple[int, int] | None) -> Iterator[tuple[P
             continue  # Walls that stray into the corridors would pass for marks.
         if layout.is_clean:
             yield view, photo, layout
-        else:
+        elif any(layout.merit):
             doubtful.append((view, photo, layout))
     if flat and not upright and flat.bordered and flat.is_clean:
         yield picture, None, flat

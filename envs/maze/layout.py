@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,11 +17,20 @@ HALO = 0.6  # JPEG spreads a mark's colour: a neighbour with under this share of
 MAX_GAPS = 6  # openings in the border, beyond which it is no border
 MIN_CONNECTED = 0.6  # share of the floor in its two largest parts; an unsolvable maze has two
 MAX_ODD = (4, 0.02)  # A lattice may leave this many variables unexplained, and this share of all besides.
-MIN_FLOOR = 3  # variables of plain floor. With fewer, the marks alone have been taken for the corridors.
+MIN_PLAIN = 3  # variables of floor, and of wall. With fewer, the marks alone have been taken for one of them.
 MAX_MARKS = 64  # marks that are looked at one by one
 MAX_FILLED = 0.1  # share of the rooms between thin walls that may be solid; with more, the walls are blocks
 MAX_STRAY = 0.04  # share of the picture's edges that may be missing from the rebuilt one
 SCAN_LINES = 60  # rows, and columns, of rooms along which edges are compared
+
+
+class Merit(NamedTuple):
+    """The signs of a maze, with the weightiest first."""
+
+    two_ends: bool
+    connected: bool
+    spotless: bool
+    """It has neither ends nor anything unexplained."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,15 +117,14 @@ class Layout:
         return np.sort([0, *stats[1:, cv2.CC_STAT_AREA]])[::-1] / max(self.floor.sum(), 1)
 
     @cached_property
-    def merit(self) -> tuple[bool, bool, bool]:
-        """The signs of a maze: its floor hangs together, it has two ends, or else it has none."""
+    def merit(self) -> Merit:
         marks, gaps = int(self.marks.sum()), int((self.gaps & ~self.marks).sum())
         two = (marks, gaps) in ((2, 0), (0, 2), (1, 1), (2, 2)) and self.odd - marks <= 0.005 * self.labels.size
-        return bool(self.parts[0] > 0.9), two, self.odd + gaps == 0
+        return Merit(two, bool(self.parts[0] > 0.9), self.odd + gaps == 0)
 
     @property
     def is_clean(self) -> bool:
-        return self.odd <= MAX_ODD[0] and self.merit[0]
+        return self.odd <= MAX_ODD[0] and self.merit.connected
 
     def explains(self, walls: Bools) -> bool:
         """Whether the lattice rebuilds a mask of the walls, and shows a border around connected corridors."""
@@ -128,7 +137,7 @@ class Layout:
             return False
         if not (self.labels[self.inside] == WALL)[~self._posts[self.inside]].any():
             return False
-        if (self.labels == FLOOR).sum() < MIN_FLOOR:
+        if min((self.labels == label).sum() for label in (FLOOR, WALL)) < MIN_PLAIN:
             return False
         if self.stride == 2 and (self.labels[self.rooms] == WALL).mean() > MAX_FILLED:
             return False

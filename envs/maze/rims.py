@@ -72,7 +72,7 @@ def _judge(picture: Pixels, layout: Layout, place: Place) -> int | None:
             solid = max(drawn.cumprod().sum(), drawn[::-1].cumprod().sum()) >= (len(drawn) - width) / 2
             return UNKNOWN if solid and not layout.floor[place] else None
         share = (colours - colours[-1]).sum(0) @ beyond / (beyond @ beyond) / (width * line)
-        noise = SPILL * float(np.linalg.norm(blend) / np.linalg.norm(beyond)) / (width * line)
+        noise = SPILL * float(np.linalg.norm(colours[[0, -1]], axis=1).sum() / np.linalg.norm(beyond)) / (width * line)
     if share < WALL_SHARES[0]:
         return FLOOR
     # Where the layout saw no wall, this one has a third colour, or is a strip of floor between two marks.

@@ -149,12 +149,13 @@ def _gives_way(outer: Layout, inner: Layout) -> bool:
         needless = swapped and inner.marks.sum() == 2 and (inner.gaps & ~inner.marks).any()
         as_good = inner.merit == outer.merit and inner.gaps.sum() <= 2 and not needless
         # An unsolvable maze does not hang together, though its walls do, so its two ends must speak for it.
-        by_ends = inner.merit[1] and (not outer.merit[1] or (swapped and (ring != WALL).all()))
-        return bool(as_good or by_ends or inner.merit > outer.merit or (inner.merit[0] and (ring == FLOOR).all()))
-    sound = outer.merit[0] or (outer.merit[1] and not swapped)
+        by_ends = inner.merit.two_ends and swapped and (ring != WALL).all()
+        framed = inner.merit.connected and (ring == FLOOR).all()
+        return bool(as_good or by_ends or framed or inner.merit > outer.merit)
+    sound = outer.merit.connected or (outer.merit.two_ends and not swapped)
     if outer.bordered and sound and (outer.tint[outer.labels == UNKNOWN] >= TINTED).all():
         return False  # All of it is explained, and coloured marks or closed walls have only cut its floor into pieces.
-    return inner.merit > outer.merit and inner.merit[1] and _area(inner) > _area(outer) / 4
+    return inner.merit > outer.merit and inner.merit.two_ends and _area(inner) > _area(outer) / 4
 
 
 def _area(layout: Layout) -> int:
