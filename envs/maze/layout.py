@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, Pixels
-from pitwi.envs.maze.lattice import Axis
+from pitwi.envs.maze.lattice import FEW, Axis
 from pitwi.envs.maze.palette import Palette
 from pitwi.envs.maze.reading import FLOOR, TINTED, WALL, Reader, measure
 from pitwi.envs.maze.windows import Windows, corner_inks, cut, place_windows, walls_around
@@ -141,6 +141,8 @@ class Layout:
             return False
         if self.stride == 2 and (self.labels[self.rooms] == WALL).mean() > MAX_FILLED:
             return False
+        if self.stride == 2 and (_too_fine(self.labels) or _too_fine(self.labels.T)):
+            return False
         if _border_runs_on(walls, self.rows, self.columns) or _border_runs_on(walls.T, self.columns, self.rows):
             return False
         down = _stray_edges(walls.T, self.labels.T, self.columns, self.rows)
@@ -224,6 +226,12 @@ def lay(ink: Pixels, tint: Pixels, palette: Palette, rows: Axis, columns: Axis, 
 def count_links(places: Bools) -> int:
     """The pairs of places that lie side by side."""
     return int((places[1:] & places[:-1]).sum() + (places[:, 1:] & places[:, :-1]).sum())
+
+
+def _too_fine(labels: Ints) -> bool:
+    """Whether thin walls lie only on every second or third row of a lattice, too regularly for chance."""
+    lines = np.flatnonzero((labels[::2, 1::2] == WALL).any(1))
+    return len(lines) > FEW + 1 and np.gcd.reduce(lines) > 1
 
 
 def _border_runs_on(walls: Bools, rows: Axis, columns: Axis) -> bool:

@@ -22,6 +22,7 @@ RAGGED = 5  # pixels within which a straightened border is whole
 MIN_EDGES = 0.2  # share of the picture's edges that a maze must hold, lest a scrap of it pass for one
 MAX_CROSSINGS = 4  # An arrow may point into each gap.
 MIN_BORDER = 0.45  # share of each side of a maze that is wall
+MIN_FRAMED = 0.25  # share of its frame that a maze fills. What is smaller is a part of a larger maze.
 MAX_OBLONG = 2.6  # Cells drawn with text characters are about twice as high as wide.
 MARK_SIZE = 0.3  # share of the side: the largest mark in a maze of three cells
 MAX_SCRAPS = 300  # small pieces that may be marks, or what JPEG leaves of their rims
@@ -143,19 +144,20 @@ def _gives_way(outer: Layout, inner: Layout) -> bool:
     """Whether a layout is only the frame or the border of one within it."""
     if not _surrounds(outer, inner) or (outer.bordered and not inner.bordered):
         return False
+    large = _area(inner) > MIN_FRAMED * _area(outer)
     ring, swapped = outer.ring, inner.reader.palette is not outer.reader.palette
     if _clearance(outer, inner).min() >= 0.3 and min((ring == WALL).sum(), (ring != WALL).sum()) <= MAX_GAPS:
         # With the colours the wrong way round, walls that reach the border look like gaps, which marks make needless.
         needless = swapped and inner.marks.sum() == 2 and (inner.gaps & ~inner.marks).any()
-        as_good = inner.merit == outer.merit and inner.gaps.sum() <= 2 and not needless
+        as_good = inner.merit == outer.merit and inner.gaps.sum() <= 2 and large and not needless
         # An unsolvable maze does not hang together, though its walls do, so its two ends must speak for it.
         by_ends = inner.merit.two_ends and swapped and (ring != WALL).all()
-        framed = inner.merit.connected and (ring == FLOOR).all()
+        framed = large and inner.merit.connected and (ring == FLOOR).all()
         return bool(as_good or by_ends or framed or inner.merit > outer.merit)
     sound = outer.merit.connected or (outer.merit.two_ends and not swapped)
     if outer.bordered and sound and (outer.tint[outer.labels == UNKNOWN] >= TINTED).all():
         return False  # All of it is explained, and coloured marks or closed walls have only cut its floor into pieces.
-    return inner.merit > outer.merit and inner.merit.two_ends and _area(inner) > _area(outer) / 4
+    return inner.merit > outer.merit and inner.merit.two_ends and large
 
 
 def _area(layout: Layout) -> int:
