@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from maze_pictures import Maze, jpeg, random_maze, saved
-from PIL import Image
+from maze_pictures import COLOURS, GREENS, REDS, Maze, jpeg, random_maze, saved
+from PIL import Image, ImageDraw
 from scipy import ndimage
 
 
@@ -173,4 +173,29 @@ def game(rng: np.random.Generator) -> tuple[Image.Image, Maze]:
     return saved(rng, Image.fromarray(pixels)), maze
 
 
-STYLES = {style.__name__: style for style in (plotted, shown, dataset_pixels, dataset_plot, worksheet, game)}
+def with_filled_ends(maze: Maze, floor, walls, ends, width: int, pitch: int = 30) -> Image.Image:
+    """As programs draw it that fill whole cells and then stroke the walls: an end reaches into its openings."""
+    image = Image.new("RGB", [side // 2 * pitch + 40 for side in maze.walls.shape[::-1]], floor)
+    pen = ImageDraw.Draw(image)
+
+    def box(row, column, reach, grow):
+        x, y = 20 + column * pitch / 2, 20 + row * pitch / 2
+        across, down = (reach * (at % 2) + grow for at in (column, row))
+        return x - across, y - down, x + across - 1, y + down - 1
+
+    for place, colour in zip((maze.start, maze.goal), ends, strict=True):
+        pen.rectangle(box(*place, pitch / 2, 0), colour)
+    for place in np.argwhere(maze.walls).tolist():
+        pen.rectangle(box(*place, pitch / 2, width / 2), walls)
+    return image
+
+
+def filled(rng: np.random.Generator) -> tuple[Image.Image, Maze]:
+    """Thin walls, with a green and a red cell."""
+    maze, pitch = random_maze(rng, 30, thin=True, gaps=False, ordered=False), 2 * int(rng.integers(7, 24))
+    floor, walls = COLOURS[rng.integers(len(COLOURS))]
+    width = int(rng.choice([2, 2, 4, pitch // 8 * 2]))
+    return saved(rng, with_filled_ends(maze, floor, walls, (rng.choice(GREENS), rng.choice(REDS)), width, pitch)), maze
+
+
+STYLES = {style.__name__: style for style in (plotted, shown, dataset_pixels, dataset_plot, worksheet, game, filled)}

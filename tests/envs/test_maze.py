@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from fakes import FakeServer
 from maze_pictures import Maze, carve, draw, jpeg, photograph, saved
-from maze_styles import game, plotted, shown, worksheet
+from maze_styles import game, plotted, shown, with_filled_ends, worksheet
 from PIL import Image, ImageDraw, ImageOps
 
 from pitwi import Agent, PitwiError, draw_result
@@ -110,23 +110,6 @@ def test_a_coloured_wall_beside_a_mark_is_named(agent, maze, fills, colour):
     result = agent.solve(image)
     assert result.status == "unreadable"
     assert f"edge of the cell at row {edge[0] // 2}, column {edge[1] // 2}" in result.reason
-
-
-def with_filled_ends(maze, floor, walls, ends, width, pitch=30):
-    """As programs draw it that fill whole cells and then stroke the walls: an end reaches into its openings."""
-    image = Image.new("RGB", [side // 2 * pitch + 40 for side in maze.walls.shape[::-1]], floor)
-    pen = ImageDraw.Draw(image)
-
-    def box(row, column, reach, grow):
-        x, y = 20 + column * pitch / 2, 20 + row * pitch / 2
-        across, down = (reach * (at % 2) + grow for at in (column, row))
-        return x - across, y - down, x + across - 1, y + down - 1
-
-    for place, colour in zip((maze.start, maze.goal), ends, strict=True):
-        pen.rectangle(box(*place, pitch / 2, 0), colour)
-    for place in np.argwhere(maze.walls).tolist():
-        pen.rectangle(box(*place, pitch / 2, width / 2), walls)
-    return image
 
 
 @pytest.mark.parametrize("quality", [None, 70])
