@@ -14,9 +14,10 @@ from pitwi.perception.straighten import shrink, straighten, warp
 FACE = 192  # pixels that a photographed face is scaled to
 INSET = 0.2  # Only the middle of a sticker is read.
 STICKER_SEARCH, SQUARE_SEARCH = 400, 120  # pixels on the longer side while searching
-EDGE_LEVELS = (14, 28, 56)  # changes within 3 pixels that bound a sticker: for faint gaps, up to noise and glare
+EDGE_LEVELS = (8, 14, 28, 56)  # changes within 3 pixels that bound a sticker: for faint gaps, up to noise and glare
 STICKER_SIDES = (1 / 30, 1 / 1.9)  # shares of the photo's shorter side
 MIN_FILL = 0.72  # share of its rectangle that a sticker fills; a round one fills 0.79
+MIN_SOLID = 0.7  # share of its convex hull that it fills. The star between four rounded stickers fills about half.
 MAX_ASPECT = 1.5  # of a sticker seen at a slant
 PITCHES = (0.85, 2)  # the distance between neighbouring stickers, in their sides
 SIZE_SLACK, PITCH_SLACK = 0.3, 0.22  # by which perspective changes the log of a side, and a distance as a share
@@ -83,7 +84,8 @@ def _stickers(photo: Pixels, level: int) -> Floats:
         area = cv2.contourArea(hull := cv2.convexHull(outline))
         if parent < 0 and STICKER_SIDES[0] < area**0.5 / min(photo.shape[:2]) < STICKER_SIDES[1]:
             middle, sides, _ = cv2.minAreaRect(hull)
-            if area > MIN_FILL * sides[0] * sides[1] and max(sides) < MAX_ASPECT * min(sides):
+            solid = cv2.contourArea(outline) > MIN_SOLID * area
+            if solid and area > MIN_FILL * sides[0] * sides[1] and max(sides) < MAX_ASPECT * min(sides):
                 found.append((*middle, area**0.5))
     return np.reshape(found, (-1, 3))
 

@@ -112,8 +112,7 @@ def _mend(world: WorldModel) -> tuple[str, ...]:
     pieces, counted = cheapest_pieces(costs), cheapest_counts(costs)
     excess = costs[ALL, pieces] - costs.min(1)
     if costs[ALL, pieces].sum() - costs[ALL, counted].sum() > MISFIT or excess.max() > MAX_STICKER_MISFIT:
-        found = fault(world.revealed, names)
-        raise Unreadable(f"the colours fit no cube: as read, {found}; look at {task.name(int(excess.argmax()))} first")
+        raise _misfit(world, excess)
     # Near ties are shaken out. They may be settled by legality, but only if it leaves one cube.
     shakes = np.random.default_rng(0).uniform(-TIE, TIE, (SHAKES, *costs.shape))
     near = np.unique([pieces, *(cheapest_pieces(costs + shake) for shake in shakes)], axis=0)
@@ -125,5 +124,13 @@ def _mend(world: WorldModel) -> tuple[str, ...]:
         f"{task.name(at)} looks {names[world.revealed[at]]}, but only as {names[labels[at]]} does it fit a cube"
         for at in np.flatnonzero(labels != world.revealed).tolist()
     )
+    if notes and fault(labels, names):  # Mending that leads to no legal cube is more likely wrong than the cube is.
+        raise _misfit(world, excess)
     world.settle(dict(enumerate(labels.tolist())))
     return notes
+
+
+def _misfit(world: WorldModel, excess: Floats) -> Unreadable:
+    """The refusal of measured colours, which names the sticker that real pieces fit worst."""
+    found, worst = fault(world.revealed, world.task.legend.names), world.task.name(int(excess.argmax()))
+    return Unreadable(f"the colours fit no cube: as read, {found}; look at {worst} first")

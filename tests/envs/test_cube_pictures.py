@@ -9,6 +9,7 @@ from worlds import instance
 
 from pitwi import Agent, PitwiError
 from pitwi.envs.cube.drawing import PALETTE, TALL_NET, WIDE_NET, draw_net
+from pitwi.envs.cube.faces import FACE, find_face
 from pitwi.planners.cube.geometry import EDGES, FACES, STICKER_NAMES, is_solved, turn
 from pitwi.planners.cube.solver import facelets
 
@@ -102,6 +103,22 @@ def test_a_mended_sticker_is_named(truth):
     result = Agent("cube").solve(draw_net(colours))
     assert is_solved(turn(truth, result.plan))
     assert [STICKER_NAMES[at] in note for note in result.notes] == [True]
+
+
+def test_a_cube_that_stays_illegal_when_mended_is_not_said_to_have_no_plan(truth):
+    labels = truth.copy()
+    labels[EDGES[3]] = labels[EDGES[3, ::-1]]
+    colours = PALETTE[labels]
+    colours[next(at for at in np.flatnonzero(labels == 0) if at % 9 != 4)] = PALETTE[4]
+    assert Agent("cube").solve(draw_net(colours)).status == "unreadable"
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_holes_between_rounded_stickers_are_no_stickers(truth, seed):
+    colours = PALETTE[truth[:9]].reshape(3, 3, 3)
+    photo = photograph_face(np.random.default_rng(seed), colours, {"gap": 8, "radius": 30}, ("tilt",))
+    found = find_face(np.asarray(photo))[0]
+    assert found[FACE // 6 :: FACE // 3, FACE // 6 :: FACE // 3] == pytest.approx(colours.astype(int), abs=40)
 
 
 @pytest.mark.parametrize("size", [2, 4, 5])
