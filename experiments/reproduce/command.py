@@ -121,7 +121,7 @@ def _table(study: Study, runs: Runs, protocol: Protocol) -> Table:
         cells = {key: cell for column in study.columns for key, cell in column(Outcome(arm, own, beside)).items()}
         rows.append(head | {"Source": "measured" if has_published else None} | cells)
         rows += [head | row for row in study.published(arm.domain, arm.method)]
-    lengths = {arm.domain: protocol.episodes_of(arm) for arm in runs if not arm.most_episodes}
+    lengths = {arm.domain: protocol.episodes_of(arm) for arm in runs if not arm.most_episodes and arm.length == 1}
     episodes = ", ".join(f"{count} on {domain}" for domain, count in lengths.items())
     notes = [
         "QUICK FORM: too few and too short runs to quote." if protocol.quick else "",

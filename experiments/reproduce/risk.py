@@ -114,7 +114,7 @@ RISK_STUDIES = {
             ),
         ],
         [scores, calibration],
-        "The fallible reader is `photo_reader`. An uncertain answer counts as right if its plan is. "
+        "The fallible reader is the setting photo_reader. An uncertain answer counts as right if its plan is. "
         "Runs on flipped lakes are three times as long.",
         picture=draw_calibration,
     ),
@@ -122,6 +122,6 @@ RISK_STUDIES = {
         "Patterns and appearance on photographs, alone and together",
         [_ablated(*choice) for choice in product((True, False), (False, True), (False, True))],
         [scores, calibration],
-        "The fallible reader is `photo_reader`. An uncertain answer counts as right if its plan is.",
+        "The fallible reader is the setting photo_reader. An uncertain answer counts as right if its plan is.",
     ),
 }
