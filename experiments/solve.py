@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pitwi.errors import CapReached, ModelError, PitwiError
+from pitwi.errors import BadPicture, CapReached, ModelError, PitwiError
 from pitwi.experiments.answers import bill, billing, count, doubt, paid
 from pitwi.experiments.picture_flags import (
     add_picture_flags,
@@ -43,7 +43,7 @@ def main(argv: list[str]) -> int:
     with _agent(flags, len(pictures)) as agent, billing(agent):
         for picture, drawing in zip(pictures, _drawings(flags, len(pictures), agent), strict=True):
             name = picture if isinstance(picture, str) else ", ".join(picture)
-            result, answer, costs = _solve(agent, picture, flags)
+            result, answer, costs = _solve(agent, picture, name, flags)
             failed |= answer["status"] not in ("solved", "no_plan")
             try:
                 _print(answer | bill(costs), costs, name, flags.json, named=len(pictures) > 1)
@@ -109,13 +109,16 @@ def _drawings(flags: Namespace, pictures: int, agent: Agent) -> Sequence[Path | 
     return drawing_paths(flags.draw, pictures, input_files(flags, agent))
 
 
-def _solve(agent: Agent, picture: str | list[str], flags: Namespace) -> tuple[Result | None, dict[str, Any], Costs]:
+def _solve(
+    agent: Agent, picture: str | list[str], name: str, flags: Namespace
+) -> tuple[Result | None, dict[str, Any], Costs]:
     """Answer one picture. One that cannot be used is an answer too, so that the others still get theirs."""
     try:
         result = agent.solve(picture, **hints(flags))
     except (ModelError, CapReached):
         raise
     except PitwiError as error:
+        print(f"pitwi: {error}" if isinstance(error, BadPicture) else f"pitwi: {name}: {error}", file=sys.stderr)
         return None, {"status": "unreadable", "plan": None, "reason": str(error)}, agent.model.meter.take()
     task = result.scene.task
     answer = {
@@ -131,6 +134,8 @@ def _solve(agent: Agent, picture: str | list[str], flags: Namespace) -> tuple[Re
     }
     if _met_unknown_sprite(result) and not agent.uses_model:
         answer["reason"] = f"{result.reason}; for other sprites than the domain's, `pitwi legend` starts a domain file"
+    if result.status == "unreadable":
+        print(f"pitwi: {name}: {answer['reason']}", file=sys.stderr)
     return result, answer, result.costs
 
 
@@ -144,8 +149,6 @@ def _met_unknown_sprite(result: Result) -> bool:
 
 
 def _print(answer: dict[str, Any], costs: Costs, name: str, as_json: bool, named: bool) -> None:
-    if answer["status"] == "unreadable":
-        print(f"pitwi: {'' if name in answer['reason'] else f'{name}: '}{answer['reason']}", file=sys.stderr)
     if as_json:
         print(json.dumps({"image": name, **answer}), flush=True)
         return

@@ -5,6 +5,10 @@ class PitwiError(Exception):
     """Bad input or a fault outside the program. Commands print the message as one line."""
 
 
+class BadPicture(PitwiError):
+    """A picture that cannot be loaded. The message names it."""
+
+
 class ModelError(PitwiError):
     """The model cannot be used any further: a bad key, an exhausted quota, or retries used up."""
 

@@ -26,7 +26,7 @@ def find_fills(picture: Pixels, dark: Floats, light: Floats) -> tuple[Ints, Ints
             for _ in range(2):  # Two marks may touch.
                 if len(colours) >= MIN_SIDE**2:
                     colour = colours[np.argsort(colours.sum(1))[len(colours) // 3]].astype(float)
-                    own = (_near(picture[box], colour, SAME) & wide[box]) > 0
+                    own = np.logical_and(_near(picture[box], colour, SAME), wide[box])
                     found.append(np.argwhere(own) + np.array([top, left]))
                     colours = colours[np.abs(colours - colour).max(1) > APART]
     rows, columns = np.concatenate(found).T

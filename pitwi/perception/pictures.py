@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from pitwi.arrays import Pixels
-from pitwi.errors import PitwiError
+from pitwi.errors import BadPicture, PitwiError
 
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
@@ -61,7 +61,7 @@ def over(sprite: Image.Image, ground: Pixels | tuple[int, int, int]) -> Pixels:
 
 @contextmanager
 def _opened(picture: Picture) -> Iterator[Image.Image]:
-    """The upright image. Whatever goes wrong while it is decoded becomes a `PitwiError`."""
+    """The upright image. Whatever goes wrong while it is decoded becomes a `BadPicture`."""
     if not isinstance(picture, str | os.PathLike | Image.Image):
         picture = _from_array(picture)
     name = "the image" if isinstance(picture, Image.Image) else os.fspath(picture)
@@ -81,13 +81,13 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
                 ImageOps.exif_transpose(image, in_place=True)
                 yield image
     except Image.UnidentifiedImageError:
-        raise PitwiError(f"{name} is not a picture, or is damaged: expected {', '.join(FORMATS)}") from None
+        raise BadPicture(f"{name} is not a picture, or is damaged: expected {', '.join(FORMATS)}") from None
     except Image.DecompressionBombError:
-        raise PitwiError(f"{name} is too large: the limit is {MAX_PIXELS:,} pixels") from None
+        raise BadPicture(f"{name} is too large: the limit is {MAX_PIXELS:,} pixels") from None
     except (OSError, SyntaxError, ValueError, EOFError, struct.error) as error:
         if isinstance(error, OSError) and error.strerror:
-            raise PitwiError(f"cannot read {name}: {error.strerror}") from None
-        raise PitwiError(f"{name} is truncated or damaged: {error}") from None
+            raise BadPicture(f"cannot read {name}: {error.strerror}") from None
+        raise BadPicture(f"{name} is truncated or damaged: {error}") from None
 
 
 def _buffered(stream: BinaryIO, name: str) -> BinaryIO:
@@ -99,15 +99,15 @@ def _buffered(stream: BinaryIO, name: str) -> BinaryIO:
     while chunk := stream.read(io.DEFAULT_BUFFER_SIZE):
         file.write(chunk)
         if file.tell() > MAX_STREAM_BYTES:
-            raise PitwiError(f"{name} is too large: a picture from a pipe is limited to {MAX_STREAM_BYTES:,} bytes")
+            raise BadPicture(f"{name} is too large: a picture from a pipe is limited to {MAX_STREAM_BYTES:,} bytes")
     return file
 
 
 def _check_size(width: int, height: int, name: str) -> None:
     if not width * height:
-        raise PitwiError(f"{name} has no pixels")
+        raise BadPicture(f"{name} has no pixels")
     if width * height > MAX_PIXELS:
-        raise PitwiError(f"{name} is too large: it has {width}x{height} pixels, and the limit is {MAX_PIXELS:,}")
+        raise BadPicture(f"{name} is too large: it has {width}x{height} pixels, and the limit is {MAX_PIXELS:,}")
 
 
 def _displayed(image: Image.Image) -> Image.Image:
