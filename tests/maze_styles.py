@@ -198,4 +198,25 @@ def filled(rng: np.random.Generator) -> tuple[Image.Image, Maze]:
     return saved(rng, with_filled_ends(maze, floor, walls, (rng.choice(GREENS), rng.choice(REDS)), width, pitch)), maze
 
 
-STYLES = {style.__name__: style for style in (plotted, shown, dataset_pixels, dataset_plot, worksheet, game, filled)}
+def with_seams(maze: Maze, floor, walls, seams, pitch: int, width: int = 2) -> Image.Image:
+    """Blocks that are drawn one by one on a ground of another colour, with a green and a red one."""
+    rows, columns = maze.walls.shape
+    image = Image.new("RGB", (columns * pitch + width, rows * pitch + width), seams)
+    pen, ends = ImageDraw.Draw(image), {maze.start: GREENS[0], maze.goal: REDS[0]}
+    for (row, column), is_wall in np.ndenumerate(maze.walls):
+        box = column * pitch + width, row * pitch + width, (column + 1) * pitch - 1, (row + 1) * pitch - 1
+        pen.rectangle(box, ends.get((row, column), walls if is_wall else floor))
+    return image
+
+
+def seamed(rng: np.random.Generator) -> tuple[Image.Image, Maze]:
+    """Blocks with seams in the floor's colour, in the walls' or in grey."""
+    maze = random_maze(rng, 20, thin=False, gaps=False, ordered=False)
+    floor, walls = COLOURS[rng.integers(len(COLOURS))]
+    seams, pitch = rng.choice([floor, walls, "darkgrey"]), int(rng.integers(14, 30))
+    return saved(rng, with_seams(maze, floor, walls, seams, pitch, int(rng.integers(1, 4)))), maze
+
+
+STYLES = {
+    style.__name__: style for style in (plotted, shown, dataset_pixels, dataset_plot, worksheet, game, filled, seamed)
+}

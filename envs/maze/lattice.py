@@ -16,6 +16,7 @@ MIN_FIT = 0.45  # Edges at random fit 0, and those of a small maze with two larg
 CANDIDATES = 3  # counts of cells that are tried for each axis
 FINENESS = 0.25  # Every finer lattice fits the walls too, and the marks better: it pays this for each e-fold.
 AS_THICK = 1.35  # Walls and corridors within this ratio are blocks of one size, swollen by blur.
+SCALLOPED = 2  # Up to this ratio, walls may be rounded blocks that have their full width only at their middles.
 SQUARE = 1.06  # Sides within this ratio are equal.
 FEW = 3  # With up to this many cells on an axis, a line of the lattice may have no wall on it.
 
@@ -147,14 +148,20 @@ def lattices(walls: Bools, left: int, top: int, grid: tuple[int, int] | None) ->
     if np.isinf(widths).all():
         return
     widths[widths > 2.5 * widths.min()] = widths.min()  # All the inner walls may run one way.
+    sizes = [(widths[0], widths[1]), (widths.min(),) * 2]
     thin = product(down.thin(widths[0]), across.thin(widths[1]))
     for rows, columns in [(down.rooms(grid[0], widths[0]), across.rooms(grid[1], widths[1]))] if grid else thin:
         if min(rows.room, columns.room) < 0.9:
             continue
         ratio = np.sqrt(rows.wall * columns.wall / (rows.room * columns.room))
+        if 1 / SCALLOPED < ratio <= 1 / AS_THICK and len(middles := (rows.centres[1::2] - top).astype(int)) > FEW:
+            width = Edges(walls[middles], left).thickness
+            if 1 / AS_THICK < width / max(columns.pitch - width, 1) < AS_THICK:
+                sizes.append((rows.pitch / 2, columns.pitch / 2))
+                continue
         if not 1 / AS_THICK < ratio < AS_THICK:
             yield (rows, columns) if grid else (_squared(rows, down, columns), _squared(columns, across, rows))
-    for sides in dict.fromkeys([(widths[0], widths[1]), (widths.min(),) * 2]):
+    for sides in dict.fromkeys(sizes):
         for rows, columns in product(down.blocks(sides[0]), across.blocks(sides[1])):
             if grid in (None, (len(rows.centres), len(columns.centres))):
                 yield rows, columns

@@ -1,4 +1,4 @@
-"""Lay a lattice over a picture, and find how well it explains what is there."""
+"""Lay a lattice over a picture, and measure what is in each of its places."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,20 +8,15 @@ import cv2
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, Pixels
-from pitwi.envs.maze.lattice import FEW, Axis
+from pitwi.envs.maze.lattice import Axis
 from pitwi.envs.maze.palette import Palette
 from pitwi.envs.maze.reading import FLOOR, TINTED, WALL, Reader, measure
 from pitwi.envs.maze.windows import Windows, corner_inks, cut, place_windows, walls_around
 
 HALO = 0.6  # JPEG spreads a mark's colour: a neighbour with under this share of its tint has none of its own.
-MAX_GAPS = 6  # openings in the border, beyond which it is no border
-MIN_CONNECTED = 0.6  # share of the floor in its two largest parts; an unsolvable maze has two
 MAX_ODD = (4, 0.02)  # A lattice may leave this many variables unexplained, and this share of all besides.
-MIN_PLAIN = 3  # variables of floor, and of wall. With fewer, the marks alone have been taken for one of them.
 MAX_MARKS = 64  # marks that are looked at one by one
-MAX_FILLED = 0.1  # share of the rooms between thin walls that may be solid; with more, the walls are blocks
-MAX_STRAY = 0.04  # share of the picture's edges that may be missing from the rebuilt one
-SCAN_LINES = 60  # rows, and columns, of rooms along which edges are compared
+MAX_CORNERLESS = 0.15  # share of square blocks of which blur may take a corner
 
 
 class Merit(NamedTuple):
@@ -126,35 +121,8 @@ class Layout:
     def is_clean(self) -> bool:
         return self.odd <= MAX_ODD[0] and self.merit.connected
 
-    def explains(self, walls: Bools) -> bool:
-        """Whether the lattice rebuilds a mask of the walls, and shows a border around connected corridors."""
-        allowed = min(MAX_ODD[0], self.rooms.sum() / 2) + MAX_ODD[1] * self.labels.size
-        # A solution that is drawn in is coloured and may be long, but being a line it has fewer links than places.
-        coloured = (self.tint >= TINTED) & self.floor
-        if count_links(coloured) < coloured.sum() and self.odd < self.rooms.sum():
-            allowed += (coloured & self.marks).sum()
-        if self.odd > allowed or self.gaps.sum() > MAX_GAPS or self.parts[:2].sum() < MIN_CONNECTED:
-            return False
-        if not (self.labels[self.inside] == WALL)[~self._posts[self.inside]].any():
-            return False
-        if min((self.labels == label).sum() for label in (FLOOR, WALL)) < MIN_PLAIN:
-            return False
-        if self.stride == 2 and (self.labels[self.rooms] == WALL).mean() > MAX_FILLED:
-            return False
-        if self.stride == 2 and (_too_fine(self.labels) or _too_fine(self.labels.T)):
-            return False
-        if _border_runs_on(walls, self.rows, self.columns) or _border_runs_on(walls.T, self.columns, self.rows):
-            return False
-        down = _stray_edges(walls.T, self.labels.T, self.columns, self.rows)
-        stray, edges = down + _stray_edges(walls, self.labels, self.rows, self.columns)
-        if stray > MAX_STRAY * edges:
-            return False
-        # Blocks as small as a thin wall would explain any drawing, but no corridor would then be narrow.
-        wide = cv2.morphologyEx(self.floor.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-        return bool(wide.sum() < 0.9 * self.floor.sum() or (self.odd <= 2 and self.rows.room >= 8))
-
     @property
-    def _posts(self) -> Bools:
+    def posts(self) -> Bools:
         posts = np.zeros(self.labels.shape, bool)
         posts[::2, ::2] = self.stride == 2
         return posts
@@ -164,7 +132,7 @@ class Layout:
         given = np.where(self.beside_marks, self.leans_to_wall, UNKNOWN)
         if self.stride == 2:
             given[self.rooms & (self.labels == FLOOR)] = FLOOR
-            given[self._posts] = WALL
+            given[self.posts] = WALL
         return given
 
     def lookalikes(self, given: Ints) -> Ints:
@@ -212,9 +180,11 @@ def lay(ink: Pixels, tint: Pixels, palette: Palette, rows: Axis, columns: Axis, 
     corners = corner_inks(ink, rows, columns)
     if lines:
         labels[::2, ::2], tints[::2, ::2] = WALL, 0
-    # A mark in the walls' colour may fill the middle of a room.
+    # A mark in the walls' colour may fill the middle of a room, unless the blocks of wall lack their corners too.
     rooms = np.s_[stride - 1 :: stride, stride - 1 :: stride]
-    labels[rooms][((labels == WALL) & ((corners < 128).sum(0) >= 3))[rooms]] = UNKNOWN
+    bare = np.where(labels == WALL, (corners < 128).sum(0), 0)[rooms]
+    if lines or np.count_nonzero(bare) <= MAX_ODD[0] + MAX_CORNERLESS * (labels == WALL).sum():
+        labels[rooms][bare >= 3] = UNKNOWN
     marked = np.argwhere(labels[1::2, 1::2] == UNKNOWN) * 2 + 1
     for row, column in marked.tolist() if lines and len(marked) <= MAX_MARKS else ():
         for place, has_wall in walls_around(ink, rows, columns, row, column, sum(reader.line_inks) / 2):
@@ -226,43 +196,3 @@ def lay(ink: Pixels, tint: Pixels, palette: Palette, rows: Axis, columns: Axis, 
 def count_links(places: Bools) -> int:
     """The pairs of places that lie side by side."""
     return int((places[1:] & places[:-1]).sum() + (places[:, 1:] & places[:, :-1]).sum())
-
-
-def _too_fine(labels: Ints) -> bool:
-    """Whether thin walls lie only on every second or third row of a lattice, too regularly for chance."""
-    lines = np.flatnonzero((labels[::2, 1::2] == WALL).any(1))
-    return len(lines) > FEW + 1 and np.gcd.reduce(lines) > 1
-
-
-def _border_runs_on(walls: Bools, rows: Axis, columns: Axis) -> bool:
-    """Whether the top and the bottom of a thin border both go on for a cell to one side, so that the maze does."""
-    top, bottom = rows.centres[[0, -1]].astype(int).clip(1, len(walls) - 2)
-    outside = [at for at in (top - int(rows.pitch / 2), bottom + int(rows.pitch / 2)) if 0 <= at < len(walls)]
-    for left in (int(columns.centres[0] - columns.room), int(columns.centres[-1])) if rows.wall else ():
-        beside = walls[:, max(left, 0) : left + int(columns.room)]
-        lines = all(beside[at - 1 : at + 2].any(0).all() for at in (top, bottom))
-        if beside.shape[1] == int(columns.room) and lines and not (beside[outside].any() or beside[top:bottom].all()):
-            return True
-    return False
-
-
-def _stray_edges(walls: Bools, labels: Ints, rows: Axis, columns: Axis) -> Ints:
-    """How many edges along the middles of rooms the labels do not account for, and how many there are."""
-    stride = 2 if rows.wall else 1
-    scanned = np.flatnonzero((rows.inside[0] < rows.centres) & (rows.centres < rows.inside[1]))[::stride]
-    scanned = scanned[:: max(len(scanned) // SCAN_LINES, 1)]
-    first, last = columns.inside
-    steps = np.diff(walls[rows.centres[scanned].astype(int), first:last].view(np.int8))
-    line, places = np.nonzero(steps)
-    middles = (columns.centres[1:] + columns.centres[:-1]) / 2
-    bounds = middles + (columns.wall - columns.room) / 4 * (-1) ** np.arange(len(middles)) * (stride - 1)
-    slack = max(0.12 * columns.room, 1.5)
-    explained = np.zeros(len(line), bool)
-    ahead = np.searchsorted(bounds, places + first + 1)
-    for bound in np.clip(ahead + np.arange(-2, 2)[:, None], 0, len(bounds) - 1):
-        before, after = labels[scanned[line], bound], labels[scanned[line], bound + 1]
-        away = np.abs(bounds[bound] - places - first - 1)
-        explained |= (after - before == steps[line, places]) & (away <= slack)
-        explained |= (np.minimum(before, after) == UNKNOWN) & (away <= columns.room / 2 + 1)
-    explained |= np.minimum(places, last - first - places) <= slack  # The border's face may be ragged.
-    return np.array([(~explained).sum(), len(explained)])

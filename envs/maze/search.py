@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, Pixels
+from pitwi.envs.maze.acceptance import MAX_GAPS, explains
 from pitwi.envs.maze.fills import find_fills
-from pitwi.envs.maze.lattice import FINENESS, Axis, lattices
-from pitwi.envs.maze.layout import MAX_GAPS, Layout, lay
+from pitwi.envs.maze.lattice import FINENESS, SCALLOPED, Axis, lattices
+from pitwi.envs.maze.layout import Layout, lay
 from pitwi.envs.maze.palette import Palette, colour_pairs, wall_ink
 from pitwi.envs.maze.reading import FLOOR, TINTED, WALL
 from pitwi.envs.maze.rims import open_rims
+from pitwi.envs.maze.seams import only_seams, without_seams
 from pitwi.errors import PitwiError
 
 THRESHOLDS = (0.42, 0.7)  # ink of a wall: under a half for lines between two pixels, then more for dark rulings
@@ -41,25 +43,43 @@ def find_maze(picture: Pixels, grid: tuple[int, int] | None, photographed: bool)
         photographed: the picture was cut from a photo, so its edge is no border.
     """
     best = None
-    for dark, light in colour_pairs(picture):
-        darkness, tint = Palette(light, dark).measure(picture)
-        tint[find_fills(picture, dark, light)] = FILL_TINT
-        inks = {Palette(light, dark): wall_ink(darkness, tint), Palette(dark, light): wall_ink(~darkness, tint)}
-        del darkness
-        for threshold in THRESHOLDS:
-            pieces = [_pieces(ink > 255 * threshold) for ink in inks.values()]
-            found = [
-                open_rims(picture, layout)
-                for (palette, ink), own, other in zip(inks.items(), pieces, pieces[::-1], strict=True)
-                for layout in _layouts(ink, tint, palette, threshold, own, other, grid)
-            ]
+    for colours in colour_pairs(picture):
+        for found in _attempts(picture, *colours, grid):
             # Without a border, an open ring may be a margin, or a border whose colours are taken the wrong way round.
             if found := [one for one in found if one.bordered or not (photographed or (one.ring == FLOOR).all())]:
                 layout = _choose(found)
-                best = max(best or layout, layout, key=lambda one: (one.merit, one.marks.sum() != 1))
-                if layout.is_clean and layout.marks.sum() != 1:  # A lone mark's partner may have passed for a wall.
+                best = max(best or layout, layout, key=lambda one: (one.merit, not _may_be_misread(one)))
+                if layout.is_clean and not _may_be_misread(layout):
                     return best
     return best
+
+
+def _may_be_misread(layout: Layout) -> bool:
+    """A lone mark's partner may have passed for a wall, and stout walls may be blocks that seams have made narrow."""
+    return bool(layout.marks.sum() == 1 or 1 / SCALLOPED < layout.rows.wall / layout.rows.room < 1)
+
+
+def _attempts(picture: Pixels, dark: Floats, light: Floats, grid: tuple[int, int] | None) -> Iterator[list[Layout]]:
+    """Yield the layouts with walls in either colour: at each threshold, and then without seams between blocks."""
+    palettes = Palette(light, dark), Palette(dark, light)
+    darkness, tint = palettes[0].measure(picture)
+    tint[find_fills(picture, dark, light)] = FILL_TINT
+
+    def search(darkness: Pixels, threshold: float) -> list[Layout]:
+        inks = wall_ink(darkness, tint), wall_ink(~darkness, tint)
+        pieces = [_pieces(ink > 255 * threshold) for ink in inks]
+        return [
+            open_rims(picture, layout)
+            for palette, ink, own, other in zip(palettes, inks, pieces, pieces[::-1], strict=True)
+            for layout in _layouts(ink, tint, palette, threshold, own, other, grid)
+        ]
+
+    for threshold in THRESHOLDS:
+        yield search(darkness, threshold)
+    for seamless, dark_seams, width in without_seams(darkness):
+        blocks, like_walls = (darkness > 127) != dark_seams, palettes[not dark_seams]
+        found = search(seamless, 0.5)
+        yield [one for one in found if only_seams(one, width, blocks if one.reader.palette is like_walls else None)]
 
 
 def _layouts(
@@ -87,7 +107,7 @@ def _layouts(
                 tried.add(key)
                 fresh.append(axes)
         layouts = (lay(ink, tint, palette, *axes, threshold) for axes in fresh[:MAX_LATTICES])
-        if best := _least_odd(layout for layout in layouts if layout.explains(walls)):
+        if best := _least_odd(layout for layout in layouts if explains(layout, walls)):
             yield best
 
 
