@@ -37,6 +37,8 @@ def only_seams(layout: Layout, width: int, floor: Bools | None) -> bool:
     """
     if layout.stride == 2 or width > MAX_WIDTH * min(layout.rows.room, layout.columns.room):
         return False
+    if layout.marks.sum() >= 2 and (layout.gaps & ~layout.marks).any():  # The tiles are more likely the floor.
+        return False
     if floor is None:
         return True
     pieces = cv2.connectedComponents(floor.view(np.uint8), connectivity=4)[1]

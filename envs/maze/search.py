@@ -29,6 +29,7 @@ MAX_OBLONG = 2.6  # Cells drawn with text characters are about twice as high as 
 MARK_SIZE = 0.3  # share of the side: the largest mark in a maze of three cells
 MAX_SCRAPS = 300  # small pieces that may be marks, or what JPEG leaves of their rims
 MAX_LATTICES = 8  # that are laid over one box
+PURE = 64  # levels from a block's colour, beyond which even a blurred seam of one pixel lies
 FILL_TINT = 150  # levels that a fill counts as, whatever its hue: enough to leave it no ink
 TRIES = 3  # lattices that explain a box, among which the best is taken
 
@@ -77,7 +78,7 @@ def _attempts(picture: Pixels, dark: Floats, light: Floats, grid: tuple[int, int
     for threshold in THRESHOLDS:
         yield search(darkness, threshold)
     for seamless, dark_seams, width in without_seams(darkness):
-        blocks, like_walls = (darkness > 127) != dark_seams, palettes[not dark_seams]
+        blocks, like_walls = (darkness if dark_seams else ~darkness) < PURE, palettes[not dark_seams]
         found = search(seamless, 0.5)
         yield [one for one in found if only_seams(one, width, blocks if one.reader.palette is like_walls else None)]
 
