@@ -50,7 +50,7 @@ def explains(layout: Layout, walls: Bools) -> bool:
 def _is_inverted(layout: Layout) -> bool:
     """Whether this is the negative of a maze of cells and posts, with an open ring and an end on no cell."""
     inside, marks = layout.labels[layout.inside], layout.marks[layout.inside]
-    regular = (inside[::2, ::2] != WALL).all() and (inside[1::2, 1::2] != FLOOR).all()
+    regular = (inside[::2, ::2] == WALL).sum() + (inside[1::2, 1::2] == FLOOR).sum() <= MAX_ODD[1] * inside.size
     return bool(regular and (layout.ring != WALL).all() and marks.sum() > marks[::2, ::2].sum())
 
 

@@ -155,7 +155,7 @@ def lattices(walls: Bools, left: int, top: int, grid: tuple[int, int] | None) ->
             continue
         ratio = np.sqrt(rows.wall * columns.wall / (rows.room * columns.room))
         if 1 / SCALLOPED < ratio <= 1 / AS_THICK and len(middles := (rows.centres[1::2] - top).astype(int)) > FEW:
-            width = Edges(walls[middles], left).thickness
+            width = Edges(walls.take(middles, 0, mode="clip"), left).thickness
             if 1 / AS_THICK < width / max(columns.pitch - width, 1) < AS_THICK:
                 sizes.append((rows.pitch / 2, columns.pitch / 2))
                 continue
