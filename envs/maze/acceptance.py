@@ -12,6 +12,7 @@ MAX_GAPS = 6  # openings in the border, beyond which it is no border
 MIN_CONNECTED = 0.6  # share of the floor in its two largest parts; an unsolvable maze has two
 MIN_PLAIN = 3  # variables of floor, and of wall. With fewer, the marks alone have been taken for one of them.
 MAX_FILLED = 0.1  # share of the rooms between thin walls that may be solid; with more, the walls are blocks
+MAX_HALVES = 0.2  # share of the thin walls that may seem to cover half a side, as broken hairlines do
 RUN_ON = 0.8  # of a room: further than an arrow or a bold corner stands out
 MAX_STRAY = 0.04  # share of the picture's edges that may be missing from the rebuilt one
 SCAN_LINES = 60  # rows, and columns, of rooms along which edges are compared
@@ -19,6 +20,7 @@ SCAN_LINES = 60  # rows, and columns, of rooms along which edges are compared
 
 def explains(layout: Layout, walls: Bools) -> bool:
     """Whether the lattice rebuilds a mask of the walls, and shows a border around connected corridors."""
+    axes = layout.rows, layout.columns
     allowed = min(MAX_ODD[0], layout.rooms.sum() / 2) + MAX_ODD[1] * layout.labels.size
     # A solution that is drawn in is coloured and may be long, but being a line it has fewer links than places.
     coloured = (layout.tint >= TINTED) & layout.floor
@@ -36,7 +38,9 @@ def explains(layout: Layout, walls: Bools) -> bool:
         return False
     if layout.stride == 2 and (_too_fine(layout.labels) or _too_fine(layout.labels.T)):
         return False
-    if _border_runs_on(walls, layout.rows, layout.columns) or _border_runs_on(walls.T, layout.columns, layout.rows):
+    if layout.stride == 2 and (_too_coarse(walls, *axes) or _too_coarse(walls.T, *axes[::-1])):
+        return False
+    if _border_runs_on(walls, *axes) or _border_runs_on(walls.T, *axes[::-1]):
         return False
     down = _stray_edges(walls.T, layout.labels.T, layout.columns, layout.rows)
     stray, edges = down + _stray_edges(walls, layout.labels, layout.rows, layout.columns)
@@ -56,8 +60,20 @@ def _is_inverted(layout: Layout) -> bool:
 
 def _too_fine(labels: Ints) -> bool:
     """Whether thin walls lie only on every second or third row of a lattice, too regularly for chance."""
-    lines = np.flatnonzero((labels[::2, 1::2] == WALL).any(1))
-    return len(lines) > FEW + 1 and np.gcd.reduce(lines) > 1
+    counts = (labels[::2, 1::2] == WALL).sum(1)
+    return any(
+        np.count_nonzero(counts[::step]) > FEW + 1 and counts[::step].sum() >= (1 - MAX_STRAY) * counts.sum()
+        for step in (2, 3)
+    )
+
+
+def _too_coarse(walls: Bools, rows: Axis, columns: Axis) -> bool:
+    """Whether thin walls along the rows end in the middle of a cell."""
+    lines = rows.centres[2 : -1 : 2 * max(len(rows.centres) // SCAN_LINES, 1)].astype(int)
+    drawn = walls.take(lines[:, None] + np.arange(-1, 2), 0, mode="clip").any(1)
+    places = (columns.centres[1::2, None] + columns.room * np.array([-0.35, -0.2, 0.2, 0.35])).astype(int)
+    left, right = np.moveaxis(drawn.take(places, 1, mode="clip").reshape(len(lines), -1, 2, 2).sum(-1), -1, 0)
+    return bool((np.abs(left - right) == 2).sum() > max(MAX_HALVES * (left + right > 0).sum(), 2))
 
 
 def _border_runs_on(walls: Bools, rows: Axis, columns: Axis) -> bool:

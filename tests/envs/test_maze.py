@@ -155,6 +155,14 @@ def test_thin_walls_among_blocks_are_not_taken_for_seams(agent, maze):
         assert agent.solve(image).status != "solved"
 
 
+def test_few_walls_across_do_not_make_the_cells_twice_as_wide(agent):
+    walls = np.pad(np.zeros((9, 11), bool), 1, constant_values=True)
+    for row, column in [(2, 1), (2, 5), (4, 3), (4, 9), (6, 1), (6, 5), (6, 7), (6, 11), (7, 8)]:
+        walls[row, column] = True
+    maze = Maze(walls, (3, 9), (9, 1), 2)
+    assert maze.is_solved_by(agent.solve(with_filled_ends(maze, "white", "black", (GREEN, RED), 2)).plan)
+
+
 def test_an_end_in_the_colour_of_the_walls_drops_no_column(agent):
     walls = np.ones((5, 15), bool)
     walls[1::2, 1:-1] = walls[2, [7, 11, 13]] = False
