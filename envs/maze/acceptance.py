@@ -13,6 +13,7 @@ MIN_CONNECTED = 0.6  # share of the floor in its two largest parts; an unsolvabl
 MIN_PLAIN = 3  # variables of floor, and of wall. With fewer, the marks alone have been taken for one of them.
 MAX_FILLED = 0.1  # share of the rooms between thin walls that may be solid; with more, the walls are blocks
 MAX_HALVES = 0.2  # share of the thin walls that may seem to cover half a side, as broken hairlines do
+SOLID = 0.75  # A band beside the border with more wall than this is a thicker border, or a title bar.
 RUN_ON = 0.8  # of a room: further than an arrow or a bold corner stands out
 MAX_STRAY = 0.04  # share of the picture's edges that may be missing from the rebuilt one
 SCAN_LINES = 60  # rows, and columns, of rooms along which edges are compared
@@ -85,7 +86,7 @@ def _border_runs_on(walls: Bools, rows: Axis, columns: Axis) -> bool:
     for left in (int(columns.centres[0] - face) - length, int(columns.centres[-1] + face)):
         beside = walls[:, max(left, 0) : max(left + length, 0)]
         lines = beside.shape[1] == length and all(beside[at - 1 : at + 2].any(0).all() for at in (top, bottom))
-        if lines and not (beside[outside].any() or beside[top:bottom].all()):
+        if lines and not (beside[outside].any() or beside[top:bottom].mean() > SOLID):
             return True
     return False
 

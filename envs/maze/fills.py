@@ -6,6 +6,7 @@ import numpy as np
 from pitwi.arrays import Floats, Ints, Pixels
 from pitwi.envs.maze.palette import APART
 
+FILL_TINT = 150  # levels that a fill counts as, whatever its hue: enough to leave it no ink
 SAME = 30  # levels by which JPEG makes a patch's own pixels vary
 MIN_SIDE = 5  # pixels. Blends of the two colours, along blurred walls, are narrower.
 MAX_FILLS = 4  # With more patches, the third colour is a part of the maze's style.

@@ -151,16 +151,20 @@ def lattices(walls: Bools, left: int, top: int, grid: tuple[int, int] | None) ->
     sizes = [(widths[0], widths[1]), (widths.min(),) * 2]
     thin = product(down.thin(widths[0]), across.thin(widths[1]))
     for rows, columns in [(down.rooms(grid[0], widths[0]), across.rooms(grid[1], widths[1]))] if grid else thin:
+        if not grid:
+            rows, columns = _squared(rows, down, columns), _squared(columns, across, rows)
         if min(rows.room, columns.room) < 0.9:
             continue
         ratio = np.sqrt(rows.wall * columns.wall / (rows.room * columns.room))
+        if 1 / SQUARE < rows.pitch / columns.pitch < SQUARE:  # Marks may have misled the width along one axis.
+            ratio = min(ratio, rows.wall / rows.room, columns.wall / columns.room, key=lambda each: abs(np.log(each)))
         if 1 / SCALLOPED < ratio <= 1 / AS_THICK and len(middles := (rows.centres[1::2] - top).astype(int)) > FEW:
             width = Edges(walls.take(middles, 0, mode="clip"), left).thickness
             if 1 / AS_THICK < width / max(columns.pitch - width, 1) < AS_THICK:
                 sizes.append((rows.pitch / 2, columns.pitch / 2))
                 continue
         if not 1 / AS_THICK < ratio < AS_THICK:
-            yield (rows, columns) if grid else (_squared(rows, down, columns), _squared(columns, across, rows))
+            yield rows, columns
     for sides in dict.fromkeys(sizes):
         for rows, columns in product(down.blocks(sides[0]), across.blocks(sides[1])):
             if grid in (None, (len(rows.centres), len(columns.centres))):

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, Pixels
+from pitwi.envs.maze.fills import FILL_TINT
 from pitwi.envs.maze.lattice import Axis
 from pitwi.envs.maze.palette import Palette
 from pitwi.envs.maze.reading import FLOOR, TINTED, WALL, Reader, measure
@@ -190,7 +191,9 @@ def lay(ink: Pixels, tint: Pixels, palette: Palette, rows: Axis, columns: Axis, 
         for place, has_wall in walls_around(ink, rows, columns, row, column, sum(reader.line_inks) / 2):
             leans[place] = has_wall
             labels[place] = labels[place] if labels[place] == has_wall else UNKNOWN
-    return Layout(rows, columns, reader, windows, labels, tints, leans, corners.min(0) > 200)
+    return Layout(
+        rows, columns, reader, windows, labels, tints, leans, (corners.min(0) > 200) & (tints < FILL_TINT / 2)
+    )
 
 
 def count_links(places: Bools) -> int:

@@ -58,8 +58,8 @@ def _judge(picture: Pixels, layout: Layout, place: Place) -> int | None:
     palette, (opening, line) = layout.reader.palette, layout.reader.line_inks
     section, width = _section(picture, layout, place)
     colours, wall = (section - palette.floor) @ TO_YCC.T, TO_YCC @ (palette.wall - palette.floor)
-    drawn = np.abs(colours).max(1) >= TINTED
-    if not (drawn[:2].all() or drawn[-2:].all()):
+    sizes = np.abs(colours).max(1)
+    if max(sizes[:2].min(), sizes[-2:].min()) < TINTED:
         return None
     ink = colours[:, 0] / wall[0] if abs(wall[0]) >= DISTINCT else np.ones(len(colours))
     if (rooms := max(ink[0], ink[-1], opening)) <= min(PALE, PALE * line):
@@ -69,7 +69,10 @@ def _judge(picture: Pixels, layout: Layout, place: Place) -> int | None:
         blend, beyond = colours[0] - colours[-1], wall - colours[-1]
         beyond -= blend * (blend @ beyond) / max(blend @ blend, 1)
         if np.linalg.norm(beyond) < DISTINCT:
-            solid = max(drawn.cumprod().sum(), drawn[::-1].cumprod().sum()) >= (len(drawn) - width) / 2
+            margins = (size[: round((len(size) - width) / 2) + 1] for size in (sizes, sizes[::-1]))
+            solid = any(
+                size.min() >= max(TINTED, PALE * size[0]) for size in margins
+            )  # No floor parts it from the wall.
             return UNKNOWN if solid and not layout.floor[place] else None
         share = (colours - colours[-1]).sum(0) @ beyond / (beyond @ beyond) / (width * line)
         noise = SPILL * float(np.linalg.norm(colours[[0, -1]], axis=1).sum() / np.linalg.norm(beyond)) / (width * line)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, Pixels
 from pitwi.envs.maze.acceptance import MAX_GAPS, explains
-from pitwi.envs.maze.fills import find_fills
+from pitwi.envs.maze.fills import FILL_TINT, find_fills
 from pitwi.envs.maze.lattice import FINENESS, SCALLOPED, Axis, lattices
 from pitwi.envs.maze.layout import Layout, lay
 from pitwi.envs.maze.palette import Palette, colour_pairs, wall_ink
@@ -29,8 +29,8 @@ MAX_OBLONG = 2.6  # Cells drawn with text characters are about twice as high as 
 MARK_SIZE = 0.3  # share of the side: the largest mark in a maze of three cells
 MAX_SCRAPS = 300  # small pieces that may be marks, or what JPEG leaves of their rims
 MAX_LATTICES = 8  # that are laid over one box
+MOST = 0.8  # share of the picture that tiles without a border must fill, lest they be the negative of a maze
 PURE = 64  # levels from a block's colour, beyond which even a blurred seam of one pixel lies
-FILL_TINT = 150  # levels that a fill counts as, whatever its hue: enough to leave it no ink
 TRIES = 3  # lattices that explain a box, among which the best is taken
 
 Box = tuple[int, int, int, int]
@@ -79,7 +79,7 @@ def _attempts(picture: Pixels, dark: Floats, light: Floats, grid: tuple[int, int
         yield search(darkness, threshold)
     for seamless, dark_seams, width in without_seams(darkness):
         blocks, like_walls = (darkness if dark_seams else ~darkness) < PURE, palettes[not dark_seams]
-        found = search(seamless, 0.5)
+        found = [one for one in search(seamless, 0.5) if one.bordered or _area(one) > MOST * darkness.size]
         yield [one for one in found if only_seams(one, width, blocks if one.reader.palette is like_walls else None)]
 
 
