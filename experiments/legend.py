@@ -58,6 +58,8 @@ def main(argv: list[str]) -> int:
     write_new(flags.out, {DOMAIN: text, **files})
     size = f"{rows}x{columns}"
     print(f"{len(names)} sprites in a grid of {size}. Fill in {flags.out / DOMAIN}, then give it as --domain.")
+    if not flags.grid:
+        print(f"Check the grid on {flags.out / SHEET}. If it is wrong, start again with --grid.")
     if sprites.needs_grid:
         print(f"This picture also needs --grid {size}.")
     return 0

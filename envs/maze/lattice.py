@@ -156,8 +156,8 @@ def lattices(walls: Bools, left: int, top: int, grid: tuple[int, int] | None) ->
         if min(rows.room, columns.room) < 0.9:
             continue
         ratio = np.sqrt(rows.wall * columns.wall / (rows.room * columns.room))
-        if 1 / SQUARE < rows.pitch / columns.pitch < SQUARE:  # Marks may have misled the width along one axis.
-            ratio = min(ratio, rows.wall / rows.room, columns.wall / columns.room, key=lambda each: abs(np.log(each)))
+        if (rows.wall >= AS_THICK * rows.room) != (columns.wall >= AS_THICK * columns.room):
+            continue  # Nobody draws walls thicker than the corridors along one axis only.
         if 1 / SCALLOPED < ratio <= 1 / AS_THICK and len(middles := (rows.centres[1::2] - top).astype(int)) > FEW:
             width = Edges(walls.take(middles, 0, mode="clip"), left).thickness
             if 1 / AS_THICK < width / max(columns.pitch - width, 1) < AS_THICK:

@@ -1,8 +1,9 @@
 import json
+from contextlib import suppress
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 from screenshots import STYLES, draw, framed, is_best, jpeg, legend_of, random_map, scaled, sprites, write_domain
 
 from pitwi import Agent, PitwiError, load_picture
@@ -163,3 +164,17 @@ def test_all_vsp_lakes_from_four_example_sprites(vsp, edit, tmp_path):
 def test_the_older_sprites_are_not_guessed_at(vsp):
     agent = Agent("frozenlake", learn=False)
     assert {agent.solve(pixels).status for pixels, _ in vsp[::6]} == {"unreadable"}
+
+
+@pytest.mark.parametrize("shape", [(16, 8), (18, 4), (12, 12)])
+@pytest.mark.parametrize("seed", range(3))
+def test_blocks_of_letters_are_not_taken_for_cells(shape, seed):
+    letters = {}
+    for key, letter in zip(".#SG", "0189", strict=True):
+        pen = ImageDraw.Draw(sprite := Image.new("RGB", (24, 24), "#002b36"))
+        pen.text((12, 12), letter, "red" if key == "G" else "#93a1a1", ImageFont.load_default(19), "mm")
+        pen.line([0, 23, 23, 23, 23, 0], "grey")
+        letters[key] = np.asarray(sprite)
+    image = jpeg(draw(random_map(shape, seed, walls=0.1), letters))
+    with suppress(PitwiError):
+        assert frame_grid(np.asarray(image), legend_of(letters, examples=False), None).task.shape == shape

@@ -174,4 +174,7 @@ def test_a_legend_filled_in_solves_other_maps(pitwi, tmp_path, edit):
     assert file.read_text() == filled
 
 
-FILL_IN = "Fill in new/domain.yaml, then give it as --domain."
+FILL_IN = (
+    "Fill in new/domain.yaml, then give it as --domain.\n"
+    "Check the grid on new/sheet.png. If it is wrong, start again with --grid."
+)

@@ -11,14 +11,18 @@ from pitwi.perception.grids.extent import FLAT, Extent, Survey
 from pitwi.perception.grids.lattice import Lattice, Placement, contrast
 from pitwi.perception.grids.mosaic import Mosaic, nearest, spread
 from pitwi.perception.grids.ranking import MAX_KINDS, UNLIKE, by_repeats, novelty
+from pitwi.perception.grids.rebuild import Rebuild
 from pitwi.perception.grids.rulers import Axis, GridAxis
 from pitwi.perception.grids.search import FLUSH, Search
 
 TIE = 0.2  # Quick scores this near are equal.
 MULTIPLE = 0.08  # how near the ratio of two pitches must be to a whole number, for one grid to divide the other
 SAMPLE = 400  # cells from which sprites are learned
-# A grid is beyond doubt if it has this many cells, and so few sprites for each cell and for each label.
-MIN_CELLS, SPRITES_A_CELL, SPRITES_A_LABEL = 16, 0.3, 2
+# A grid is beyond doubt if it has this many cells, so few sprites for each cell, and so few more than labels.
+MIN_CELLS, SPRITES_A_CELL, SPARE_SPRITES = 16, 0.3, 2
+MAX_UNLIKE = 0.12  # the share of its cells that those sprites may fail to rebuild
+SPRITES_A_LABEL = 2  # up to which sprites can be said to recur
+FEW_KINDS = 5  # Four sprites with any detail, cut in halves both ways, give more kinds of part than this.
 USUAL_LABELS = 6  # assumed where there is no legend yet
 CLEARLY_MORE = 1.5  # times as many sprites, with which a given grid contradicts the picture
 NUDGES = (0, -1, 1, 2)  # pixels: a line on one side of each cell, or between cells, shifts the edges
@@ -62,7 +66,10 @@ def find_repeats(search: Search, labels: int) -> Repeats | None:
     for finer in tied[1:]:
         if finer.square and detail(lattice) > max(FLAT, CLEARLY_MORE * detail(finer)):
             lattice = finer
-    return _survey(search, lattice, labels, rival)
+    # Blocks of fine sprites, such as letters, blur into a few kinds. Parts of true sprites come in many more.
+    finer_ones = (each for each in scores if _divides(each, lattice, at_least=2) and detail(each) > FLAT)
+    few = (each for each in finer_ones if _learn(search, Placement.laid(each)).shape[1] <= FEW_KINDS)
+    return _survey(search, next(few, lattice), labels, rival)
 
 
 def _detail(search: Search, lattice: Lattice) -> float:
@@ -89,13 +96,20 @@ def _survey(search: Search, lattice: Lattice, labels: int, rival: Placement | No
             GridAxis(float(ruler.at(first)), ruler.pitch * block, count // block) for ruler, first, count in ends
         )
         return _survey(search, Lattice(*coarser), labels, rival)
-    most = min(SPRITES_A_CELL * min(choice.size, SAMPLE), SPRITES_A_LABEL * labels or np.inf)
-    plain = lattice.square and not rival and choice.size >= MIN_CELLS and len(sprites) <= most and _one_map(choice)
+    most = min(SPRITES_A_CELL * min(choice.size, SAMPLE), labels + SPARE_SPRITES if labels else np.inf)
+    placement = _on_whole_pixels(search, found := Placement(lattice, extent.widest), len(sprites))
     plain = (
-        plain and not _blocky(choice, spread(insides) < FLAT) and not merged(Placement(lattice, extent.widest), insides)
+        lattice.square
+        and not rival
+        and choice.size >= MIN_CELLS
+        and len(sprites) <= most
+        and mosaic.pitch >= LEGIBLE
+        and _one_map(choice)
+        and not _blocky(choice, spread(insides) < FLAT)
+        and not merged(found, insides)
+        and all(map(Axis.bounds, search.axes, *placement))
+        and Rebuild(Mosaic(search.image, *found), sprites).unexplained.mean() <= MAX_UNLIKE
     )
-    placement = _on_whole_pixels(search, Placement(lattice, extent.widest), len(sprites))
-    plain = plain and mosaic.pitch >= LEGIBLE and all(map(Axis.bounds, search.axes, *placement))
     return Repeats(placement, extent, len(sprites), plain, rival)
 
 
@@ -115,18 +129,19 @@ def find_seams(search: Search) -> Placement | None:
     return found if found.lattice.square and varied else None
 
 
-def _divides(fine: Lattice, coarse: Lattice) -> bool:
+def _divides(fine: Lattice, coarse: Lattice, at_least: int = 1) -> bool:
     ratios = np.array([one.pitch / two.pitch for one, two in zip(coarse, fine, strict=True)])
-    return bool(np.abs(ratios / ratios.round().clip(1) - 1).max() < MULTIPLE)
+    return bool(np.abs(ratios / ratios.round().clip(at_least) - 1).max() < MULTIPLE)
 
 
 def _one_map(choice: Ints) -> bool:
-    """Whether each outer row and column shares its sprites with the rest, as a title bar does not, and whether some
+    """Whether each outer row and column shares its sprites with the rest, as a title bar does not, and whether a third
     sprite fills just a cell or two, as the ends do. Without one, the true cells could be larger or smaller."""
     outer = all(
         np.isin(lines[0], lines[1:]).mean() >= 0.5 for lines in (choice, choice[::-1], choice.T, choice.T[::-1])
     )
-    return outer and np.bincount(choice.ravel())[choice].min() <= 2
+    counts = np.unique(choice, return_counts=True)[1]
+    return bool(outer and counts.min() <= 2 < len(counts))
 
 
 def _blocky(choice: Ints, flat: Bools) -> bool:
