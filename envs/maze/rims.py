@@ -70,9 +70,8 @@ def _judge(picture: Pixels, layout: Layout, place: Place) -> int | None:
         beyond -= blend * (blend @ beyond) / max(blend @ blend, 1)
         if np.linalg.norm(beyond) < DISTINCT:
             margins = (size[: round((len(size) - width) / 2) + 1] for size in (sizes, sizes[::-1]))
-            solid = any(
-                size.min() >= max(TINTED, PALE * size[0]) for size in margins
-            )  # No floor parts it from the wall.
+            # A mark in the walls' colour hides the answer only if no floor parts it from the wall's place.
+            solid = any(size.min() >= max(TINTED, PALE * size[0]) for size in margins)
             return UNKNOWN if solid and not layout.floor[place] else None
         share = (colours - colours[-1]).sum(0) @ beyond / (beyond @ beyond) / (width * line)
         noise = SPILL * float(np.linalg.norm(colours[[0, -1]], axis=1).sum() / np.linalg.norm(beyond)) / (width * line)

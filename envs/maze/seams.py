@@ -16,7 +16,7 @@ MIN_RULED = 0.98  # share of the floor's blocks that seams in the walls' colour 
 
 
 def without_seams(darkness: Pixels) -> Iterator[tuple[Pixels, bool, int]]:
-    """Yield the picture's darkness without thin lines of one colour, whether they were dark, and their most width."""
+    """Yield the picture's darkness without thin lines of one colour, whether they were dark, and their width."""
     runs = _runs(darkness)
     for dark in (False, True):
         own, blocks = runs[dark], runs[not dark]

@@ -6,16 +6,16 @@ from itertools import combinations, islice
 import cv2
 import numpy as np
 
-from pitwi.arrays import UNKNOWN, Bools, Floats, Ints, Pixels
-from pitwi.envs.maze.acceptance import MAX_GAPS, explains
+from pitwi.arrays import Bools, Floats, Ints, Pixels
+from pitwi.envs.maze.acceptance import explains
+from pitwi.envs.maze.choice import area, choose
 from pitwi.envs.maze.fills import FILL_TINT, find_fills
 from pitwi.envs.maze.lattice import FINENESS, SCALLOPED, Axis, lattices
 from pitwi.envs.maze.layout import Layout, lay
 from pitwi.envs.maze.palette import Palette, colour_pairs, wall_ink
-from pitwi.envs.maze.reading import FLOOR, TINTED, WALL
+from pitwi.envs.maze.reading import FLOOR, TINTED
 from pitwi.envs.maze.rims import open_rims
 from pitwi.envs.maze.seams import only_seams, without_seams
-from pitwi.errors import PitwiError
 
 THRESHOLDS = (0.42, 0.7)  # ink of a wall: under a half for lines between two pixels, then more for dark rulings
 PIECES = 4  # The largest pieces of wall are tried alone and in pairs, as two gaps cut the walls in two.
@@ -24,7 +24,6 @@ RAGGED = 5  # pixels within which a straightened border is whole
 MIN_EDGES = 0.2  # share of the picture's edges that a maze must hold, lest a scrap of it pass for one
 MAX_CROSSINGS = 4  # An arrow may point into each gap.
 MIN_BORDER = 0.45  # share of each side of a maze that is wall
-MIN_FRAMED = 0.25  # share of its frame that a maze fills. What is smaller is a part of a larger maze.
 MAX_OBLONG = 2.6  # Cells drawn with text characters are about twice as high as wide.
 MARK_SIZE = 0.3  # share of the side: the largest mark in a maze of three cells
 MAX_SCRAPS = 300  # small pieces that may be marks, or what JPEG leaves of their rims
@@ -48,7 +47,7 @@ def find_maze(picture: Pixels, grid: tuple[int, int] | None, photographed: bool)
         for found in _attempts(picture, *colours, grid):
             # Without a border, an open ring may be a margin, or a border whose colours are taken the wrong way round.
             if found := [one for one in found if one.bordered or not (photographed or (one.ring == FLOOR).all())]:
-                layout = _choose(found)
+                layout = choose(found)
                 best = max(best or layout, layout, key=lambda one: (one.merit, not _may_be_misread(one)))
                 if layout.is_clean and not _may_be_misread(layout):
                     return best
@@ -79,7 +78,7 @@ def _attempts(picture: Pixels, dark: Floats, light: Floats, grid: tuple[int, int
         yield search(darkness, threshold)
     for seamless, dark_seams, width in without_seams(darkness):
         blocks, like_walls = (darkness if dark_seams else ~darkness) < PURE, palettes[not dark_seams]
-        found = [one for one in search(seamless, 0.5) if one.bordered or _area(one) > MOST * darkness.size]
+        found = [one for one in search(seamless, 0.5) if one.bordered or area(one) > MOST * darkness.size]
         yield [one for one in found if only_seams(one, width, blocks if one.reader.palette is like_walls else None)]
 
 
@@ -144,59 +143,6 @@ def _least_odd(layouts: Iterable[Layout]) -> Layout | None:
             return layout
         best = best if best and best.odd <= layout.odd else layout
     return best
-
-
-def _choose(found: list[Layout]) -> Layout:
-    """The outermost maze, unless its outer corridor is only the border of another, or the space around it."""
-    found = [outer for outer in found if not any(_gives_way(outer, inner) for inner in found)]
-    largest = max(found, key=_area)
-    rivals = [other for other in found if not _surrounds(largest, other)]
-    rivals = [one for one in rivals if not any(_surrounds(other, one) and other.merit >= one.merit for other in rivals)]
-    best = max(rivals, key=lambda layout: (layout.merit, layout.bordered, -layout.odd))
-    for other in (rival for rival in rivals if (rival.merit, rival.bordered) == (best.merit, best.bordered)):
-        if (np.maximum(_inside(best), _inside(other))[:, 0] > np.minimum(_inside(best), _inside(other))[:, 1]).any():
-            raise PitwiError("the picture shows more than one maze: crop it to one")
-        if other.reader.palette is not best.reader.palette:
-            raise PitwiError("cannot tell which colour the walls have: draw a border around the maze")
-    return best
-
-
-def _gives_way(outer: Layout, inner: Layout) -> bool:
-    """Whether a layout is only the frame or the border of one within it."""
-    if not _surrounds(outer, inner) or (outer.bordered and not inner.bordered):
-        return False
-    large = _area(inner) > MIN_FRAMED * _area(outer)
-    ring, swapped = outer.ring, inner.reader.palette is not outer.reader.palette
-    if _clearance(outer, inner).min() >= 0.3 and min((ring == WALL).sum(), (ring != WALL).sum()) <= MAX_GAPS:
-        # With the colours the wrong way round, walls that reach the border look like gaps, which marks make needless.
-        needless = swapped and inner.marks.sum() == 2 and (inner.gaps & ~inner.marks).any()
-        as_good = inner.merit == outer.merit and inner.gaps.sum() <= 2 and large and not needless
-        # An unsolvable maze does not hang together, though its walls do, so its two ends must speak for it.
-        by_ends = inner.merit.two_ends and swapped and (ring != WALL).all()
-        framed = large and inner.merit.connected and (ring == FLOOR).all()
-        return bool(as_good or by_ends or framed or inner.merit > outer.merit)
-    sound = outer.merit.connected or (outer.merit.two_ends and not swapped)
-    if outer.bordered and sound and (outer.tint[outer.labels == UNKNOWN] >= TINTED).all():
-        return False  # All of it is explained, and coloured marks or closed walls have only cut its floor into pieces.
-    return inner.merit > outer.merit and inner.merit.two_ends and large
-
-
-def _area(layout: Layout) -> int:
-    return int(np.diff(_inside(layout)).prod())
-
-
-def _inside(layout: Layout) -> Ints:
-    return np.array([layout.rows.inside, layout.columns.inside])
-
-
-def _clearance(outer: Layout, inner: Layout) -> Floats:
-    """How far each side of one maze lies within the other, in the narrower of their corridors."""
-    return (_inside(inner) - _inside(outer)) * [1, -1] / min(outer.rows.room, inner.rows.room)
-
-
-def _surrounds(outer: Layout, inner: Layout) -> bool:
-    clearance = _clearance(outer, inner)
-    return bool(clearance.min() > -0.5 and clearance.max() >= 0.5)
 
 
 def _boxes(walls: Bools, pieces: Ints, floors: Ints) -> Iterator[Box]:
