@@ -20,6 +20,9 @@ from pitwi.perception.straighten import straighten
 from pitwi.task import Legend, Photo, Scene, Task
 
 UPRIGHT = 0.8  # pixels by which edges may scatter about the lattice: rounding gives 0.5, and a tilt more
+# Variables a side of a photographed maze that hangs together, and of one that does not.
+# Scraps of any drawing can pass for a smaller one.
+MIN_SIDES = (7, 11)
 STRAIGHT = (2.0, 0.03)  # The same in a straightened photo, in pixels or as a share of a corridor: 0.01 is usual.
 
 
@@ -51,6 +54,8 @@ def _readings(picture: Pixels, grid: tuple[int, int] | None) -> Iterator[tuple[P
             continue
         if any(axis.scatter > max(STRAIGHT[0], STRAIGHT[1] * axis.room) for axis in (layout.rows, layout.columns)):
             continue  # Walls that stray into the corridors would pass for marks.
+        if min(layout.labels.shape) < MIN_SIDES[not layout.merit.connected]:
+            continue
         if layout.is_clean:
             yield view, photo, layout
         elif any(layout.merit):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from fakes import FakeServer
 from maze_pictures import Maze, carve, draw, jpeg, photograph, saved
-from maze_styles import game, plotted, shown, with_filled_ends, with_seams, worksheet
+from maze_styles import game, plotted, seamed, shown, with_filled_ends, with_seams, worksheet
 from PIL import Image, ImageDraw, ImageOps
 
 from pitwi import Agent, PitwiError, draw_result
@@ -251,6 +251,13 @@ def test_a_crooked_view_or_a_part_of_a_photographed_maze_is_refused(agent, seed)
     image, _ = draw(rng := np.random.default_rng(seed), 25, printed=True)
     with pytest.raises(PitwiError, match=r"found no maze|cannot tell the maze's ends"):
         agent.solve(photograph(rng, image))
+
+
+@pytest.mark.parametrize("seed", [11026, 11075, 11141, 11200])
+def test_a_scrap_of_a_drawing_is_not_taken_for_a_photographed_maze(agent, seed):
+    image, maze = seamed(np.random.default_rng(seed))
+    with suppress(PitwiError):
+        assert maze.is_solved_by(agent.solve(image).plan or [])
 
 
 def test_the_shared_mazes_are_solved(agent, outside_data):
