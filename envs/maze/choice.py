@@ -32,12 +32,14 @@ def _gives_way(outer: Layout, inner: Layout) -> bool:
         return False
     large = area(inner) > MIN_FRAMED * area(outer)
     ring, swapped = outer.ring, inner.reader.palette is not outer.reader.palette
+    # With the colours the wrong way round, walls that reach the border look like gaps, which marks make needless.
+    needless = swapped and inner.marks.sum() == 2 and (inner.gaps & ~inner.marks).any()
+    as_good = inner.merit == outer.merit and inner.gaps.sum() <= 2 and large and not needless
+    if swapped and as_good and inner.odd < outer.odd:  # The outer one is its negative, with the page for a wall.
+        return True
     if _clearance(outer, inner).min() >= 0.3 and min((ring == WALL).sum(), (ring != WALL).sum()) <= MAX_GAPS:
-        # With the colours the wrong way round, walls that reach the border look like gaps, which marks make needless.
-        needless = swapped and inner.marks.sum() == 2 and (inner.gaps & ~inner.marks).any()
-        as_good = inner.merit == outer.merit and inner.gaps.sum() <= 2 and large and not needless
         # An unsolvable maze does not hang together, though its walls do, so its two ends must speak for it.
-        by_ends = large and inner.merit.two_ends and swapped and (ring != WALL).all()
+        by_ends = large and inner.stride == 2 and inner.merit.two_ends and swapped and (ring != WALL).all()
         framed = large and inner.merit.connected and (ring == FLOOR).all()
         return bool(as_good or by_ends or framed or inner.merit > outer.merit)
     sound = outer.merit.connected or (outer.merit.two_ends and not swapped)

@@ -46,7 +46,9 @@ def test_drawn_mazes_get_a_shortest_path(agent, seed):
     assert maze.is_solved_by(agent.solve(saved(rng, image)).plan)
 
 
-@pytest.mark.parametrize(("style", "seed"), [(plotted, 101), (shown, 101), (game, 101), (worksheet, 22)])
+@pytest.mark.parametrize(
+    ("style", "seed"), [(plotted, 101), (shown, 101), (game, 101), (game, 13144), (game, 9022), (worksheet, 22)]
+)
 def test_other_programs_mazes_get_a_shortest_path(agent, style, seed):
     image, maze = style(np.random.default_rng(seed))
     assert maze.is_solved_by(agent.solve(image).plan)
@@ -258,6 +260,11 @@ def test_a_scrap_of_a_drawing_is_not_taken_for_a_photographed_maze(agent, seed):
     image, maze = seamed(np.random.default_rng(seed))
     with suppress(PitwiError):
         assert maze.is_solved_by(agent.solve(image).plan or [])
+
+
+def test_a_photographed_maze_is_not_read_in_negative_with_its_page(agent):
+    image, maze = draw(rng := np.random.default_rng(13161), 25, printed=True)
+    assert maze.is_solved_by(agent.solve(photograph(rng, image)).plan)
 
 
 def test_the_shared_mazes_are_solved(agent, outside_data):
