@@ -27,7 +27,8 @@ def explains(layout: Layout, walls: Bools) -> bool:
     coloured = (layout.tint >= TINTED) & layout.floor
     if count_links(coloured) < coloured.sum() and layout.odd < layout.rooms.sum():
         allowed += (coloured & layout.marks).sum()
-    if layout.odd > allowed or layout.gaps.sum() > MAX_GAPS or layout.parts[:2].sum() < MIN_CONNECTED:
+    most_gaps = min(MAX_GAPS, sum(layout.labels.shape) // 2)  # A tiny border can spare only a quarter of itself.
+    if layout.odd > allowed or layout.gaps.sum() > most_gaps or layout.parts[:2].sum() < MIN_CONNECTED:
         return False
     if not (layout.labels[layout.inside] == WALL)[~layout.posts[layout.inside]].any():
         return False

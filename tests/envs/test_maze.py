@@ -255,8 +255,8 @@ def test_a_crooked_view_or_a_part_of_a_photographed_maze_is_refused(agent, seed)
         agent.solve(photograph(rng, image))
 
 
-@pytest.mark.parametrize("seed", [11026, 11075, 11141, 11200])
-def test_a_scrap_of_a_drawing_is_not_taken_for_a_photographed_maze(agent, seed):
+@pytest.mark.parametrize("seed", [11026, 11075, 11141, 11200, 15011])
+def test_a_scrap_of_a_drawing_is_not_taken_for_a_maze(agent, seed):
     image, maze = seamed(np.random.default_rng(seed))
     with suppress(PitwiError):
         assert maze.is_solved_by(agent.solve(image).plan or [])
