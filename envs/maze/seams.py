@@ -37,7 +37,7 @@ def only_seams(layout: Layout, width: int, floor: Bools | None) -> bool:
     """
     if layout.stride == 2 or width > MAX_WIDTH * min(layout.rows.room, layout.columns.room):
         return False
-    if layout.marks.sum() >= 2 and (layout.gaps & ~layout.marks).any():  # The tiles are more likely the floor.
+    if layout.marks.any() and (layout.gaps & ~layout.marks).any():  # More likely a part of a maze, or its negative.
         return False
     if floor is None:
         return True

@@ -248,7 +248,7 @@ def test_a_photo_is_straightened_and_drawn_on(agent, maze):
     assert drawn[int(y), int(x)].tolist() == [0xE0, 0x26, 0x1C]  # The plan starts on the photo's green mark.
 
 
-@pytest.mark.parametrize("seed", [2112, 3116])
+@pytest.mark.parametrize("seed", [2112, 3116, 17070])
 def test_a_crooked_view_or_a_part_of_a_photographed_maze_is_refused(agent, seed):
     image, _ = draw(rng := np.random.default_rng(seed), 25, printed=True)
     with pytest.raises(PitwiError, match=r"found no maze|cannot tell the maze's ends"):
