@@ -30,13 +30,15 @@ def _gives_way(outer: Layout, inner: Layout) -> bool:
     """Whether a layout is only the frame or the border of one within it."""
     if not _surrounds(outer, inner) or (outer.bordered and not inner.bordered):
         return False
+    if outer.merit.two_ends and (outer.marks.sum(), inner.marks.sum()) == (2, 1):  # Its outer corridor holds an end.
+        return False
     large = area(inner) > MIN_FRAMED * area(outer)
     ring, swapped = outer.ring, inner.reader.palette is not outer.reader.palette
     # With the colours the wrong way round, walls that reach the border look like gaps, which marks make needless.
     needless = swapped and inner.marks.sum() == 2 and (inner.gaps & ~inner.marks).any()
     as_good = inner.merit == outer.merit and inner.gaps.sum() <= 2 and large and not needless
-    if swapped and as_good and inner.odd < outer.odd:  # The outer one is its negative, with the page for a wall.
-        return True
+    if swapped and as_good and (inner.odd < outer.odd or inner.marks.sum() == inner.odd == 2):
+        return True  # The outer one is its negative, with the page for a wall.
     if _clearance(outer, inner).min() >= 0.3 and min((ring == WALL).sum(), (ring != WALL).sum()) <= MAX_GAPS:
         # An unsolvable maze does not hang together, though its walls do, so its two ends must speak for it.
         by_ends = large and inner.stride == 2 and inner.merit.two_ends and swapped and (ring != WALL).all()

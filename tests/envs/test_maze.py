@@ -47,7 +47,8 @@ def test_drawn_mazes_get_a_shortest_path(agent, seed):
 
 
 @pytest.mark.parametrize(
-    ("style", "seed"), [(plotted, 101), (shown, 101), (game, 101), (game, 13144), (game, 9022), (worksheet, 22)]
+    ("style", "seed"),
+    [(plotted, 101), (shown, 101), (game, 101), (game, 13144), (game, 9022), (game, 19052), (worksheet, 22)],
 )
 def test_other_programs_mazes_get_a_shortest_path(agent, style, seed):
     image, maze = style(np.random.default_rng(seed))
@@ -262,8 +263,9 @@ def test_a_scrap_of_a_drawing_is_not_taken_for_a_maze(agent, seed):
         assert maze.is_solved_by(agent.solve(image).plan or [])
 
 
-def test_a_photographed_maze_is_not_read_in_negative_with_its_page(agent):
-    image, maze = draw(rng := np.random.default_rng(13161), 25, printed=True)
+@pytest.mark.parametrize("seed", [13161, 19051])
+def test_a_photographed_maze_is_not_read_in_negative_with_its_page(agent, seed):
+    image, maze = draw(rng := np.random.default_rng(seed), 25, printed=True)
     assert maze.is_solved_by(agent.solve(photograph(rng, image)).plan)
 
 
