@@ -35,7 +35,8 @@ def _gives_way(outer: Layout, inner: Layout) -> bool:
     large = area(inner) > MIN_FRAMED * area(outer)
     ring, swapped = outer.ring, inner.reader.palette is not outer.reader.palette
     # With the colours the wrong way round, walls that reach the border look like gaps, which marks make needless.
-    needless = swapped and inner.marks.sum() == 2 and (inner.gaps & ~inner.marks).any()
+    # So does an end in the outer corridor.
+    needless = swapped and inner.marks.sum() == 2 and inner.gaps.any() and not (inner.gaps == inner.marks).all()
     as_good = inner.merit == outer.merit and inner.gaps.sum() <= 2 and large and not needless
     if swapped and as_good and (inner.odd < outer.odd or inner.marks.sum() == inner.odd == 2):
         return True  # The outer one is its negative, with the page for a wall.
