@@ -34,13 +34,7 @@ def explains(layout: Layout, walls: Bools) -> bool:
         return False
     if min((layout.labels == label).sum() for label in (FLOOR, WALL)) < MIN_PLAIN:
         return False
-    if layout.stride == 2 and (layout.labels[layout.rooms] == WALL).mean() > MAX_FILLED:
-        return False
-    if layout.stride == 1 and _is_inverted(layout):
-        return False
-    if layout.stride == 2 and (_too_fine(layout.labels) or _too_fine(layout.labels.T)):
-        return False
-    if layout.stride == 2 and (_too_coarse(walls, *axes) or _too_coarse(walls.T, *axes[::-1])):
+    if _is_inverted(layout) if layout.stride == 1 else _misses_thin_walls(layout, walls):
         return False
     if _border_runs_on(walls, *axes) or _border_runs_on(walls.T, *axes[::-1]):
         return False
@@ -58,6 +52,18 @@ def _is_inverted(layout: Layout) -> bool:
     inside, marks = layout.labels[layout.inside], layout.marks[layout.inside]
     regular = (inside[::2, ::2] == WALL).sum() + (inside[1::2, 1::2] == FLOOR).sum() <= MAX_ODD[1] * inside.size
     return bool(regular and (layout.ring != WALL).all() and marks.sum() > marks[::2, ::2].sum())
+
+
+def _misses_thin_walls(layout: Layout, walls: Bools) -> bool:
+    """Whether a lattice of thin walls lies over blocks, or over cells of another size."""
+    labels, rows, columns = layout.labels, layout.rows, layout.columns
+    return bool(
+        (labels[layout.rooms] == WALL).mean() > MAX_FILLED
+        or _too_fine(labels)
+        or _too_fine(labels.T)
+        or _too_coarse(walls, rows, columns)
+        or _too_coarse(walls.T, columns, rows)
+    )
 
 
 def _too_fine(labels: Ints) -> bool:

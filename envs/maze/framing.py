@@ -20,10 +20,10 @@ from pitwi.perception.straighten import straighten
 from pitwi.task import Legend, Photo, Scene, Task
 
 UPRIGHT = 0.8  # pixels by which edges may scatter about the lattice: rounding gives 0.5, and a tilt more
+STRAIGHT = (2.0, 0.03)  # The same in a straightened photo, in pixels or as a share of a corridor: 0.01 is usual.
 # Variables a side of a photographed maze that hangs together, and of one that does not.
 # Scraps of any drawing can pass for a smaller one.
 MIN_SIDES = (7, 11)
-STRAIGHT = (2.0, 0.03)  # The same in a straightened photo, in pixels or as a share of a corridor: 0.01 is usual.
 
 
 def frame_maze(picture: Pixels, legend: Legend, hints: Hints) -> Scene:

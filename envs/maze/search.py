@@ -18,6 +18,7 @@ from pitwi.envs.maze.rims import open_rims
 from pitwi.envs.maze.seams import only_seams, without_seams
 
 THRESHOLDS = (0.42, 0.7)  # ink of a wall: under a half for lines between two pixels, then more for dark rulings
+HALF = 0.5  # The same once seams are removed, which leaves no line to allow for.
 PIECES = 4  # The largest pieces of wall are tried alone and in pairs, as two gaps cut the walls in two.
 MIN_SIDE = 5  # pixels
 RAGGED = 5  # pixels within which a straightened border is whole
@@ -78,7 +79,7 @@ def _attempts(picture: Pixels, dark: Floats, light: Floats, grid: tuple[int, int
         yield search(darkness, threshold)
     for seamless, dark_seams, width in without_seams(darkness):
         blocks, like_walls = (darkness if dark_seams else ~darkness) < PURE, palettes[not dark_seams]
-        found = [one for one in search(seamless, 0.5) if one.bordered or area(one) > MOST * darkness.size]
+        found = [one for one in search(seamless, HALF) if one.bordered or area(one) > MOST * darkness.size]
         yield [one for one in found if only_seams(one, width, blocks if one.reader.palette is like_walls else None)]
 
 
