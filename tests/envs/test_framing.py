@@ -1,5 +1,4 @@
 import json
-from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -176,5 +175,4 @@ def test_blocks_of_letters_are_not_taken_for_cells(shape, seed):
         pen.line([0, 23, 23, 23, 23, 0], "grey")
         letters[key] = np.asarray(sprite)
     image = jpeg(draw(random_map(shape, seed, walls=0.1), letters))
-    with suppress(PitwiError):
-        assert frame_grid(np.asarray(image), legend_of(letters, examples=False), None).task.shape == shape
+    assert frame_grid(np.asarray(image), legend_of(letters, examples=False), None).task.shape == shape

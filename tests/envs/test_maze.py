@@ -1,4 +1,3 @@
-from contextlib import suppress
 from dataclasses import replace
 
 import cv2
@@ -154,8 +153,8 @@ def test_thin_walls_among_blocks_are_not_taken_for_seams(agent, maze):
     image = with_seams(maze, "white", "black", "white", 16, width=0)
     for row, column in np.argwhere(~maze.walls[:, 1:] & ~maze.walls[:, :-1])[::2].tolist():
         ImageDraw.Draw(image).rectangle([16 * column + 15, 16 * row, 16 * column + 16, 16 * row + 15], "black")
-    with suppress(PitwiError):
-        assert agent.solve(image).status != "solved"
+    with pytest.raises(PitwiError, match="cannot tell the maze's ends"):
+        agent.solve(image)
 
 
 def test_few_walls_across_do_not_make_the_cells_twice_as_wide(agent):
@@ -258,13 +257,12 @@ def test_a_crooked_view_or_a_part_of_a_photographed_maze_is_refused(agent, seed)
 
 @pytest.mark.parametrize("seed", [11026, 11075, 11141, 11200, 15011])
 def test_a_scrap_of_a_drawing_is_not_taken_for_a_maze(agent, seed):
-    image, maze = seamed(np.random.default_rng(seed))
-    with suppress(PitwiError):
-        assert maze.is_solved_by(agent.solve(image).plan or [])
+    with pytest.raises(PitwiError, match=r"found no maze|cannot tell the maze's ends|more than one maze"):
+        agent.solve(seamed(np.random.default_rng(seed))[0])
 
 
-@pytest.mark.parametrize("seed", [13161, 19051])
-def test_a_photographed_maze_is_not_read_in_negative_with_its_page(agent, seed):
+@pytest.mark.parametrize("seed", [2129, 13161, 19051])
+def test_a_photographed_maze_is_read_whole_and_not_in_negative(agent, seed):
     image, maze = draw(rng := np.random.default_rng(seed), 25, printed=True)
     assert maze.is_solved_by(agent.solve(photograph(rng, image)).plan)
 
